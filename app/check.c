@@ -1,0 +1,26 @@
+#include "experiment.h"
+#include "input.h"
+#include "telemetry/summary.h"
+
+static int check(const struct options *options, struct problem *problem)
+{
+    /* The wall clock allows all that virtual time does. */
+    struct experiment experiment = {options, input_load(options, problem), .live = true};
+    json_t *warnings = experiment.document ? experiment_check(&experiment, problem) : NULL;
+    json_decref(experiment.document);
+    if (!warnings)
+        return -1;
+    json_t *report = json_pack("{so}", "warnings", warnings);
+    if (has_option(options, OPTION_JSON))
+        print_json(report);
+    else if (json_array_size(warnings))
+        summary_print_warnings(stdout, warnings, NULL);
+    else
+        puts("The scenario is valid, and its design raises no warning.");
+    json_decref(report);
+    return EXIT_DONE;
+}
+
+const struct verb check_verb = {"check", "FILE",
+                                "Validate a scenario, and warn if it will not be lossless",
+                                1U << OPTION_SET | 1U << OPTION_JSON, check};

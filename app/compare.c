@@ -1,0 +1,92 @@
+#include "experiment.h"
+#include "host/isolate.h"
+#include "host/signals.h"
+#include "input.h"
+#include "telemetry/result.h"
+#include "telemetry/summary.h"
+#include "variants.h"
+
+typedef json_t *step(const struct experiment *experiment, struct problem *problem);
+
+static json_t *run_here(const void *experiment, struct problem *problem)
+{
+    return experiment_run(experiment, problem);
+}
+
+static json_t *run_variant(const struct experiment *experiment, struct problem *problem)
+{
+    return experiment->live ? isolate(run_here, experiment, problem)
+                            : experiment_run(experiment, problem);
+}
+
+static json_t *with_variant(step *act, struct experiment experiment, const json_t *variants,
+                            size_t index, struct problem *problem)
+{
+    const json_t *variant = json_array_get(variants, index);
+    experiment.document = json_deep_copy(experiment.document);
+    experiment.variant = (unsigned)index + 1;
+    experiment.variant_name = json_string_value(json_object_get(variant, "name"));
+    json_t *outcome = input_apply(experiment.document, json_object_get(variant, "set"), problem)
+                          ? NULL
+                          : act(&experiment, problem);
+    if (!outcome)
+        problem_prefix(problem, "with %s", experiment.variant_name);
+    json_decref(experiment.document);
+    return outcome;
+}
+
+static void print_variants(const struct options *options, json_t *variants)
+{
+    json_t *report = json_pack("{sO}", "variants", variants);
+    if (has_option(options, OPTION_JSON))
+        print_json(report);
+    else
+        summary_print_comparison(stdout, variants);
+    json_decref(report);
+}
+
+static int run_all(struct experiment base, json_t *variants, struct problem *problem)
+{
+    /* A mistake in the last variant should not wait for all the others to run. */
+    for (size_t i = 0; i < json_array_size(variants); i++) {
+        json_t *warnings = with_variant(experiment_check, base, variants, i, problem);
+        if (!warnings)
+            return -1;
+        json_decref(warnings);
+    }
+    signals_catch();
+    int status = EXIT_DONE;
+    size_t done = 0;
+    for (; done < json_array_size(variants) && !(done && signals_ask_to_stop()); done++) {
+        json_t *result = with_variant(run_variant, base, variants, done, problem);
+        if (!result) {
+            status = -1;
+            break;
+        }
+        if (!result_succeeded(result))
+            status = EXIT_EXPERIMENT_FAILED;
+        json_object_set_new(json_array_get(variants, done), "result", result);
+    }
+    /* Whatever was measured is shown, even if the rest could not be. */
+    while (json_array_size(variants) > done)
+        json_array_remove(variants, done);
+    if (done)
+        print_variants(base.options, variants);
+    return status;
+}
+
+static int compare(const struct options *options, struct problem *problem)
+{
+    struct experiment base = {options, input_load(options, problem),
+                              .live = has_option(options, OPTION_LIVE) || options->program};
+    json_t *variants = base.document ? variants_list(options, problem) : NULL;
+    int status = variants ? run_all(base, variants, problem) : -1;
+    json_decref(variants);
+    json_decref(base.document);
+    return status;
+}
+
+const struct verb compare_verb = {
+    "compare", "FILE", "Run variants of a scenario and show them side by side",
+    RUNNING_OPTIONS | LIVE_OPTIONS | 1U << OPTION_VARY | 1U << OPTION_VARIANT | 1U << OPTION_LIVE,
+    compare};

@@ -1,0 +1,191 @@
+#include "experiment.h"
+
+#include "core/warning.h"
+#include "dpdk/live.h"
+#include "fabric/design.h"
+#include "host/capture.h"
+#include "host/heap_bytes.h"
+#include "host/pcap_host.h"
+#include "host/signals.h"
+#include "host/simulate.h"
+#include "input.h"
+#include "telemetry/result.h"
+#include "telemetry/summary.h"
+
+/* Everything that a run holds. All of it can be released at any stage. */
+struct apparatus {
+    const struct experiment *experiment;
+    struct scenario scenario;
+    struct fabric fabric;
+    json_t *warnings;
+    struct outputs outputs;
+    struct pcap_hosts pcap_hosts;
+    struct capture capture;
+    struct live *live;
+};
+
+static int check_virtual_time(const struct scenario *scenario, struct problem *problem)
+{
+    for (uint32_t i = 0; i < scenario->host_count; i++)
+        if (attachment_is_live(scenario->hosts[i].attach.kind))
+            return FAIL(problem,
+                        "hosts.%s.attach: %s needs the wall clock; use `rocelab run`, "
+                        "or `compare --live`",
+                        scenario->hosts[i].name, scenario->hosts[i].attach.text);
+    for (uint32_t i = 0; scenario->stop == NEVER && i < scenario->flow_count; i++)
+        if (raw_is_endless(scenario->flows[i].settings))
+            return FAIL(problem,
+                        "workload.%u: it would never end; give it `frames`, `bytes` or "
+                        "`end`, or set `stop`",
+                        scenario->flows[i].item);
+    return 0;
+}
+
+static int assemble(struct apparatus *apparatus, struct problem *problem)
+{
+    const struct experiment *experiment = apparatus->experiment;
+    const struct options *options = experiment->options;
+    /* A capture is written in time order, and the result is the same on any number of workers. */
+    bool alone = experiment->live || has_option(options, OPTION_CAPTURE);
+    apparatus->warnings = json_array();
+    if (scenario_read(&apparatus->scenario, experiment->document, problem) ||
+        (!experiment->live && check_virtual_time(&apparatus->scenario, problem)) ||
+        fabric_build(&apparatus->fabric, &apparatus->scenario, alone ? 1 : options->workers,
+                     problem))
+        return FAIL_AT(problem, "%s", options->operand);
+    design_check(&apparatus->fabric, apparatus->warnings);
+    if (experiment->live && options->workers > 1)
+        warn_about(apparatus->warnings, "one_worker", "--workers",
+                   "a live run has one worker; only virtual time uses more");
+    return 0;
+}
+
+static int open_attachments(struct apparatus *apparatus, struct problem *problem)
+{
+    const struct options *options = apparatus->experiment->options;
+    const struct word_list *links = &options->given[OPTION_CAPTURE_LINK];
+    struct fabric *fabric = &apparatus->fabric;
+    apparatus->outputs.variant = apparatus->experiment->variant;
+    outputs_protect(&apparatus->outputs, options->operand);
+    fabric_use_store(fabric, &heap_bytes);
+    if (pcap_hosts_open(&apparatus->pcap_hosts, fabric, &apparatus->outputs, problem))
+        return FAIL_AT(problem, "%s", options->operand);
+    if (has_option(options, OPTION_CAPTURE) &&
+        capture_open(&apparatus->capture, fabric, option_value(options, OPTION_CAPTURE),
+                     links->words, links->count, &apparatus->outputs, problem))
+        return -1;
+    if (apparatus->experiment->live && live_open(&apparatus->live, fabric, problem))
+        return FAIL_AT(problem, "%s", options->operand);
+    return 0;
+}
+
+static void start_files(struct apparatus *apparatus)
+{
+    outputs_begin(&apparatus->outputs);
+    pcap_hosts_start(&apparatus->pcap_hosts);
+    if (apparatus->capture.file)
+        capture_start(&apparatus->capture);
+}
+
+static bool close_files(struct apparatus *apparatus)
+{
+    bool written = pcap_hosts_close(&apparatus->pcap_hosts, apparatus->warnings);
+    return capture_close(&apparatus->capture, apparatus->warnings) && written;
+}
+
+static void dismantle(struct apparatus *apparatus)
+{
+    close_files(apparatus);
+    outputs_release(&apparatus->outputs);
+    live_close(apparatus->live);
+    fabric_release(&apparatus->fabric);
+    scenario_release(&apparatus->scenario);
+    json_decref(apparatus->warnings);
+}
+
+static json_t *run_in_virtual_time(struct apparatus *apparatus, struct problem *problem)
+{
+    start_files(apparatus);
+    if (simulate(&apparatus->fabric, problem))
+        return NULL;
+    struct drops drops = result_drops(&apparatus->fabric);
+    if (!close_files(apparatus) || drops_outside(&drops))
+        apparatus->fabric.course.status = RUN_FAILED;
+    return result_build(&apparatus->fabric, apparatus->warnings);
+}
+
+static void announce(const struct apparatus *apparatus)
+{
+    const struct experiment *experiment = apparatus->experiment;
+    /* A live run can be long, so what is wrong with its design is said at the start as well. */
+    summary_print_warnings(stderr, apparatus->warnings, experiment->variant_name);
+    fprintf(stderr, "rocelab: forwarding%s%s; Ctrl-C stops and shows the result\n",
+            experiment->variant ? " with " : "",
+            experiment->variant ? experiment->variant_name : "");
+}
+
+static json_t *run_live(struct apparatus *apparatus, struct program *program,
+                        struct problem *problem)
+{
+    announce(apparatus);
+    if (program && program_start(program, problem))
+        return NULL;
+    start_files(apparatus);
+    live_run(apparatus->live, program);
+    if (program)
+        program_stop(program);
+
+    bool failed = !close_files(apparatus);
+    json_t *result = result_build(&apparatus->fabric, apparatus->warnings);
+    live_report(apparatus->live, result);
+    if (program) {
+        json_object_set_new(result, "program", program_report(program));
+        failed |= program->exit_status && apparatus->fabric.course.status == RUN_COMPLETE;
+    }
+    if (has_option(apparatus->experiment->options, OPTION_STRICT))
+        failed |= !json_is_true(json_object_get(json_object_get(result, "fidelity"), "faithful"));
+    if (failed)
+        result_set_status(result, RUN_FAILED);
+    return result;
+}
+
+json_t *experiment_check(const struct experiment *experiment, struct problem *problem)
+{
+    struct apparatus apparatus = {.experiment = experiment};
+    json_t *warnings = assemble(&apparatus, problem) ? NULL : json_incref(apparatus.warnings);
+    dismantle(&apparatus);
+    return warnings;
+}
+
+json_t *experiment_run(const struct experiment *experiment, struct problem *problem)
+{
+    const struct options *options = experiment->options;
+    struct apparatus apparatus = {.experiment = experiment};
+    struct program program;
+    json_t *result = NULL;
+    program_prepare(&program, options->program, experiment->variant_name,
+                    has_option(options, OPTION_JSON));
+    signals_catch();
+    if (assemble(&apparatus, problem) == 0 && open_attachments(&apparatus, problem) == 0)
+        result = experiment->live
+                     ? run_live(&apparatus, options->program ? &program : NULL, problem)
+                     : run_in_virtual_time(&apparatus, problem);
+    dismantle(&apparatus);
+    return result;
+}
+
+int experiment_perform(const struct options *options, bool live, struct problem *problem)
+{
+    struct experiment experiment = {options, input_load(options, problem), .live = live};
+    json_t *result = experiment.document ? experiment_run(&experiment, problem) : NULL;
+    json_decref(experiment.document);
+    if (!result)
+        return -1;
+    if (has_option(options, OPTION_JSON))
+        print_json(result);
+    else
+        summary_print_result(stdout, result);
+    int status = result_succeeded(result) ? EXIT_DONE : EXIT_EXPERIMENT_FAILED;
+    json_decref(result);
+    return status;
+}

@@ -1,0 +1,21 @@
+/* One scenario, from JSON to result, under either clock. */
+#pragma once
+
+#include "options.h"
+
+struct experiment {
+    const struct options *options;
+    json_t *document;
+    bool live;
+    unsigned variant; /* from 1 under `compare`, else 0 */
+    const char *variant_name;
+};
+
+/* Builds the fabric without running it. Returns its design warnings, or NULL. */
+json_t *experiment_check(const struct experiment *experiment, struct problem *problem);
+
+/* Returns the result, or NULL. A process can run only one live experiment. */
+json_t *experiment_run(const struct experiment *experiment, struct problem *problem);
+
+/* The whole of `run` and of `sim`. */
+int experiment_perform(const struct options *options, bool live, struct problem *problem);

@@ -1,0 +1,20 @@
+app_sources = files(
+  'check.c',
+  'compare.c',
+  'experiment.c',
+  'input.c',
+  'main.c',
+  'options.c',
+  'reference.c',
+  'run.c',
+  'sim.c',
+  'variants.c',
+)
+
+rocelab = executable(
+  'rocelab',
+  app_sources,
+  c_args: '-DROCELAB_VERSION="@0@"'.format(meson.project_version()),
+  dependencies: dpdk_drivers,
+  install: true,
+)

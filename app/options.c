@@ -1,0 +1,118 @@
+#include "options.h"
+
+#include <string.h>
+
+enum {
+    MOST_WORKERS = 64
+};
+
+static const struct {
+    const char *name, *value, *help;
+} descriptions[OPTION_IDS] = {
+    [OPTION_SET] = {"--set", "KEY=VALUE", "change a setting, as in switch.pfc.enabled=false"},
+    [OPTION_VARY] = {"--vary", "KEY=A,B", "a variant for each value; several of these multiply"},
+    [OPTION_VARIANT] = {"--variant", "NAME:KEY=V,...", "a variant with a bundle of settings"},
+    [OPTION_LIVE] = {"--live", NULL, "use the wall clock, as a PROGRAM implies"},
+    [OPTION_JSON] = {"--json", NULL, "print one JSON document and nothing else"},
+    [OPTION_CAPTURE] = {"--capture", "FILE", "record every link in a pcapng file"},
+    [OPTION_CAPTURE_LINK] = {"--capture-link", "LINK", "record only these, as in 's0->h0'"},
+    [OPTION_WORKERS] = {"--workers", "N", "threads for virtual time (default 1)"},
+    [OPTION_STRICT] = {"--strict", NULL, "fail a live run that was not faithful"},
+    [OPTION_HELP] = {"--help", NULL, "show this"},
+    [OPTION_PROGRAM] = {"--", "PROGRAM...", "start it once the fabric forwards; end with it"},
+};
+
+static bool accepts(const struct verb *verb, int id)
+{
+    return id == OPTION_HELP || (verb->accepts & 1U << id);
+}
+
+void options_print_help(FILE *out, const struct verb *verb)
+{
+    fprintf(out, "usage: rocelab %s %s [OPTION...]\n\n%s.\n\n", verb->name, verb->operand,
+            verb->help);
+    for (int id = 0; id < OPTION_IDS; id++) {
+        const char *value = descriptions[id].value;
+        if (accepts(verb, id))
+            fprintf(out, "  %s %-*s %s\n", descriptions[id].name,
+                    24 - (int)strlen(descriptions[id].name), value ? value : "",
+                    descriptions[id].help);
+    }
+}
+
+static int find_option(const struct verb *verb, const char *word, struct problem *problem)
+{
+    size_t length = strcspn(word, "=");
+    if (strcmp(word, "-h") == 0)
+        return OPTION_HELP;
+    for (int id = 0; id < OPTION_IDS; id++)
+        if (accepts(verb, id) && strlen(descriptions[id].name) == length &&
+            strncmp(word, descriptions[id].name, length) == 0)
+            return id;
+    return FAIL(problem, "%s takes no %.*s; see `rocelab %s --help`", verb->name, (int)length, word,
+                verb->name);
+}
+
+/* Moves `*at` to the last word that the option uses. */
+static int take_option(struct options *options, int id, char ***at, struct problem *problem)
+{
+    const char *word = **at;
+    const char *equals = strchr(word, '=');
+    const char *wanted = descriptions[id].value;
+    if (!wanted && equals)
+        return FAIL(problem, "%s takes no value; leave out %s", descriptions[id].name, equals);
+    if (wanted && !(word = equals ? equals + 1 : *++*at))
+        return FAIL(problem, "%s needs %s after it", descriptions[id].name, wanted);
+    options->given[id].words[options->given[id].count++] = word;
+    return 0;
+}
+
+static int check_options(struct options *options, const struct verb *verb, struct problem *problem)
+{
+    const char *workers = option_value(options, OPTION_WORKERS);
+    char *end = NULL;
+    long count = workers ? strtol(workers, &end, 10) : 1;
+    if (count < 1 || count > MOST_WORKERS || (end && *end))
+        return FAIL(problem, "--workers: expected 1 to %d, found \"%s\"", MOST_WORKERS, workers);
+    options->workers = (uint32_t)count;
+    if (has_option(options, OPTION_CAPTURE_LINK) && !has_option(options, OPTION_CAPTURE))
+        return FAIL(problem, "--capture-link: add --capture FILE to say where to record");
+    if (!options->operand && !has_option(options, OPTION_HELP))
+        return FAIL(problem, "%s needs %s; see `rocelab %s --help`", verb->name, verb->operand,
+                    verb->name);
+    return 0;
+}
+
+int options_parse(struct options *options, const struct verb *verb, char **arguments,
+                  struct problem *problem)
+{
+    size_t count = 1;
+    while (arguments[count - 1])
+        count++;
+    *options = (struct options){0};
+    for (int id = 0; id < OPTION_IDS; id++)
+        if (!(options->given[id].words = calloc(count, sizeof(const char *))))
+            return FAIL_NO_MEMORY(problem);
+
+    for (char **at = arguments; *at && !options->program; at++) {
+        if (**at != '-' || !(*at)[1]) {
+            if (options->operand)
+                return FAIL(problem, "%s takes one %s, not \"%s\" as well; see `rocelab %s --help`",
+                            verb->name, verb->operand, *at, verb->name);
+            options->operand = *at;
+            continue;
+        }
+        int id = find_option(verb, *at, problem);
+        if (id < 0 || take_option(options, id, &at, problem))
+            return -1;
+        if (id == OPTION_PROGRAM)
+            options->program = at;
+    }
+    return check_options(options, verb, problem);
+}
+
+void options_release(struct options *options)
+{
+    for (int id = 0; id < OPTION_IDS; id++)
+        free(options->given[id].words);
+}

@@ -1,0 +1,73 @@
+/* The command line. */
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "core/problem.h"
+
+enum exit_status {
+    EXIT_DONE = 0,
+    EXIT_EXPERIMENT_FAILED = 1,
+    EXIT_BAD_INPUT = 2,
+};
+
+enum option_id {
+    OPTION_SET,
+    OPTION_VARY,
+    OPTION_VARIANT,
+    OPTION_LIVE,
+    OPTION_JSON,
+    OPTION_CAPTURE,
+    OPTION_CAPTURE_LINK,
+    OPTION_WORKERS,
+    OPTION_STRICT,
+    OPTION_HELP,
+    OPTION_PROGRAM, /* whatever follows -- */
+    OPTION_IDS,
+};
+
+struct word_list {
+    const char **words;
+    size_t count;
+};
+
+struct options {
+    const char *operand;
+    struct word_list given[OPTION_IDS]; /* a flag's word is its name */
+    char **program;
+    uint32_t workers;
+};
+
+struct verb {
+    const char *name, *operand, *help;
+    unsigned accepts; /* a bit for each option */
+    /* Returns an exit status, or -1 with the problem set. */
+    int (*perform)(const struct options *options, struct problem *problem);
+};
+
+extern const struct verb run_verb, sim_verb, compare_verb, check_verb, reference_verb;
+
+/* `arguments` follows the verb and ends with NULL. Release the options even after a failure. */
+int options_parse(struct options *options, const struct verb *verb, char **arguments,
+                  struct problem *problem);
+void options_release(struct options *options);
+void options_print_help(FILE *out, const struct verb *verb);
+
+static inline bool has_option(const struct options *options, enum option_id id)
+{
+    return options->given[id].count != 0;
+}
+
+/* The last one given, or NULL. */
+static inline const char *option_value(const struct options *options, enum option_id id)
+{
+    return has_option(options, id) ? options->given[id].words[options->given[id].count - 1] : NULL;
+}
+
+/* What every verb that runs a scenario accepts, and what those on the wall clock add. */
+#define RUNNING_OPTIONS                                                                        \
+    (1U << OPTION_SET | 1U << OPTION_JSON | 1U << OPTION_CAPTURE | 1U << OPTION_CAPTURE_LINK | \
+     1U << OPTION_WORKERS)
+#define LIVE_OPTIONS (1U << OPTION_STRICT | 1U << OPTION_PROGRAM)

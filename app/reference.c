@@ -1,0 +1,51 @@
+#include "scenario/reference.h"
+
+#include <string.h>
+
+#include "core/drop.h"
+#include "input.h"
+#include "telemetry/totals.h"
+
+static void print_reasons(const char *title, int first, int end)
+{
+    printf("\n## %s\n\n| Reason | Meaning | Remedy |\n|---|---|---|\n", title);
+    for (int reason = first; reason < end; reason++) {
+        const struct drop_description *about = &drop_descriptions[reason];
+        printf("| `%s` | %s | %s |\n", about->name, about->meaning,
+               about->remedy ? about->remedy : "");
+    }
+}
+
+static void print_counters(void)
+{
+    puts("# Counters\n\nMade by `rocelab reference counters`.\n\n## `totals`\n\n"
+         "| Field | Meaning |\n|---|---|");
+    for (int total = 0; total < TOTALS; total++)
+        printf("| `%s` | %s |\n", total_descriptions[total].name,
+               total_descriptions[total].meaning);
+    print_reasons("`drops`: losses inside the model", 0, DROP_FIRST_OUTSIDE);
+    print_reasons("`fidelity.outside`: losses outside it", DROP_FIRST_OUTSIDE, DROP_REASONS);
+}
+
+static int reference(const struct options *options, struct problem *problem)
+{
+    if (strcmp(options->operand, "settings") == 0) {
+        puts("# Settings\n\nMade by `rocelab reference settings`. "
+             "[Scenarios](scenarios.md) explains units and names.\n");
+        reference_write_settings(stdout);
+    } else if (strcmp(options->operand, "counters") == 0) {
+        print_counters();
+    } else if (strcmp(options->operand, "schema") == 0) {
+        json_t *schema = reference_schema();
+        print_json(schema);
+        json_decref(schema);
+    } else {
+        return FAIL(problem, "there is no topic \"%s\"; ask for settings, counters or schema",
+                    options->operand);
+    }
+    return EXIT_DONE;
+}
+
+const struct verb reference_verb = {"reference", "TOPIC",
+                                    "Print the `settings`, the `counters` or the JSON `schema`", 0,
+                                    reference};

@@ -1,0 +1,145 @@
+#include "dpdk/intake.h"
+
+enum {
+    /* Wall time. A longer gap than this may have left a backlog, which must be drained whole. */
+    SHORT_GAP_NANOSECONDS = 50000,
+    SHORT_PASS_NANOSECONDS = 20000,
+    PREFETCH_AHEAD = 4,
+};
+
+/* The model has yet to catch up with what this port gave last time. */
+static bool is_ahead_of_model(const struct live_port *port)
+{
+    return port->edge->expected >= MAX(port->ring, 4 * BURST);
+}
+
+static bool is_pushed_back(const struct live_port *port)
+{
+    return port->driver.can_push_back && edge_is_full(port->edge);
+}
+
+/* Returns how many frames it took. */
+static unsigned drain(struct live_port *port, picos now, bool whole)
+{
+    /* After a short gap one burst will do, and keeps the frames in the cache. */
+    unsigned before = port->incoming_count;
+    unsigned limit = whole || port->type->has_timestamps ? port->ring : BURST;
+    limit = MIN(before + limit, 2 * port->ring);
+    while (port->incoming_count < limit) {
+        unsigned count = port->type->receive(port, port->incoming + port->incoming_count,
+                                             port->arrivals + port->incoming_count);
+        port->incoming_count += count;
+        if (count < BURST) {
+            port->emptied = now;
+            break;
+        }
+    }
+    return port->incoming_count - before;
+}
+
+static inline void accept(struct live_port *port, struct rte_mbuf *mbuf, picos time)
+{
+    struct edge *edge = port->edge;
+    bool oversize = mbuf->pkt_len > port->max_frame;
+    struct frame *frame = oversize ? NULL : frame_new(port_pool(&edge->port));
+    if (RARELY(!frame)) {
+        edge_refuse(edge, oversize ? DROP_OVERSIZE : DROP_NO_MEMORY, mbuf->pkt_len, time);
+        rte_pktmbuf_free(mbuf);
+        return;
+    }
+    frame->handle = mbuf;
+    frame->bytes = rte_pktmbuf_mtod(mbuf, uint8_t *);
+    frame->length = (uint16_t)mbuf->pkt_len;
+    frame->time = time;
+    edge_accept(edge, frame);
+}
+
+static void stamp_as_recorded(const struct intake *intake, struct live_port *port, picos earliest)
+{
+    int64_t real_now = clock_nanoseconds(CLOCK_REALTIME);
+    picos now = wall_clock_now(intake->clock);
+    for (unsigned i = 0; i < port->incoming_count; i++) {
+        /* The bounds also absorb a step of the real-time clock. */
+        int64_t age = MIN(MAX(real_now - port->arrivals[i], 0), INT64_MAX / NANOSECOND / 2);
+        picos arrival = now - wall_clock_span(intake->clock, age);
+        earliest = MAX(earliest, arrival);
+        accept(port, port->incoming[i], earliest);
+    }
+    port->last_stamp = earliest;
+}
+
+static void stamp_evenly(const struct intake *intake, struct live_port *port, picos earliest,
+                         picos now)
+{
+    unsigned count = port->incoming_count;
+    picos step = (now - earliest) / count;
+    picos time = now - step * count;
+    for (unsigned i = 0; i < count; i++) {
+        if (i + PREFETCH_AHEAD < count)
+            __builtin_prefetch(rte_pktmbuf_mtod(port->incoming[i + PREFETCH_AHEAD], void *));
+        time += step;
+        accept(port, port->incoming[i], time);
+    }
+    port->last_stamp = now;
+
+    /* Any of them may have waited the whole gap, and longer if we never empty the port. */
+    struct fidelity *fidelity = intake->fidelity;
+    fidelity_note(fidelity, now - port->polled, count);
+    if (now - port->polled <= fidelity->limit && now - port->emptied > fidelity->limit)
+        fidelity->late_events += count;
+}
+
+static void stamp(struct intake *intake, struct live_port *port, picos now, picos model_time)
+{
+    picos earliest = MAX(MAX(port->polled, port->last_stamp), model_time);
+    if (port->type->has_timestamps)
+        stamp_as_recorded(intake, port, earliest);
+    else
+        stamp_evenly(intake, port, earliest, now);
+    port->received += port->incoming_count;
+    intake->frames += port->incoming_count;
+    port->incoming_count = 0;
+}
+
+/*
+ * If we were descheduled in the middle of a pass, there is no telling which ports were read before
+ * the gap and which after. So a pass that took long is repeated, from a later time.
+ */
+static picos drain_all(struct intake *intake, picos now)
+{
+    picos short_gap = wall_clock_span(intake->clock, SHORT_GAP_NANOSECONDS);
+    picos short_pass = wall_clock_span(intake->clock, SHORT_PASS_NANOSECONDS);
+    for (;;) {
+        unsigned taken = 0;
+        for (uint32_t i = 0; i < intake->port_count; i++) {
+            struct live_port *port = &intake->ports[i];
+            if (!is_ahead_of_model(port) && !is_pushed_back(port))
+                taken += drain(port, now, now - port->polled > short_gap);
+        }
+        picos after = taken ? wall_clock_now(intake->clock) : now;
+        if (after - now <= MAX(short_pass, (now - intake->previous) / 4))
+            return now;
+        now = after;
+    }
+}
+
+picos intake_poll(struct intake *intake, picos now, picos model_time)
+{
+    now = drain_all(intake, now);
+    intake->previous = now;
+    picos horizon = now;
+    for (uint32_t i = 0; i < intake->port_count; i++) {
+        struct live_port *port = &intake->ports[i];
+        if (is_ahead_of_model(port)) {
+            horizon = MIN(horizon, port->polled);
+            continue;
+        }
+        /* Frames that wait because the link is busy wait in the model's time, not ours. */
+        if (port->edge->port.waiting)
+            port->emptied = now;
+        if (port->incoming_count)
+            stamp(intake, port, now, model_time);
+        port->polled = now;
+    }
+    return horizon;
+}

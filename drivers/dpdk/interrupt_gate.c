@@ -1,0 +1,68 @@
+#include "dpdk/interrupt_gate.h"
+
+#include <rte_interrupts.h>
+#include <semaphore.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+/* There is one interrupt thread, so there is one gate. */
+static struct {
+    unsigned holders;
+    int always_ready;
+    struct rte_intr_handle *handle;
+    sem_t arrived, admitted;
+} gate;
+
+static void wait_for(sem_t *semaphore)
+{
+    while (sem_wait(semaphore) != 0)
+        continue; /* interrupted by a signal */
+}
+
+/* Our descriptor is always ready, so the thread comes here once in each round of its loop. */
+static void stand_at_gate(void *unused)
+{
+    (void)unused;
+    sem_post(&gate.arrived);
+    wait_for(&gate.admitted);
+}
+
+bool interrupt_gate_hold(void)
+{
+    if (gate.holders) {
+        gate.holders++;
+        return true;
+    }
+    sem_init(&gate.arrived, 0, 0);
+    sem_init(&gate.admitted, 0, 0);
+    gate.always_ready = eventfd(1, EFD_CLOEXEC);
+    gate.handle = rte_intr_instance_alloc(RTE_INTR_INSTANCE_F_PRIVATE);
+    if (gate.always_ready < 0 || !gate.handle || rte_intr_fd_set(gate.handle, gate.always_ready) ||
+        rte_intr_type_set(gate.handle, RTE_INTR_HANDLE_EXT) ||
+        rte_intr_callback_register(gate.handle, stand_at_gate, NULL))
+        return false;
+    wait_for(&gate.arrived);
+    gate.holders = 1;
+    return true;
+}
+
+void interrupt_gate_admit(void)
+{
+    /* Twice, since the gate may come before other descriptors in a round. */
+    for (int round = 0; round < 2; round++) {
+        sem_post(&gate.admitted);
+        wait_for(&gate.arrived);
+    }
+}
+
+void interrupt_gate_release(void)
+{
+    eventfd_t count;
+    if (--gate.holders)
+        return;
+    eventfd_read(gate.always_ready, &count);
+    sem_post(&gate.admitted);
+    rte_intr_callback_unregister_sync(gate.handle, stand_at_gate, NULL);
+    rte_intr_instance_free(gate.handle);
+    close(gate.always_ready);
+}

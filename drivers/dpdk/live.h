@@ -1,0 +1,19 @@
+/* A fabric on the wall clock: its ports, its packet buffers and its worker. */
+#pragma once
+
+#include "fabric/fabric.h"
+#include "host/program.h"
+
+struct live;
+
+/* The fabric has one shard. Even after a failure, `*live` is to be closed. */
+int live_open(struct live **live, struct fabric *fabric, struct problem *problem);
+
+/* `program` is running already, or NULL. */
+void live_run(struct live *live, struct program *program);
+
+/* Adds `fidelity`, `attachments` and their warnings. */
+void live_report(const struct live *live, json_t *result);
+
+/* Removes all that was created, and releases the fabric, whose frames hold packet buffers. */
+void live_close(struct live *live);

@@ -1,0 +1,60 @@
+#include "dpdk/live_port.h"
+
+void live_port_lose(struct live_port *port, struct rte_mbuf *frame, enum drop_reason reason)
+{
+    /* No switch floods to a port that is down, so that is no loss. */
+    bool flooded = frame->hash.usr;
+    if (reason != DROP_PORT_DOWN || !flooded)
+        edge_undelivered(port->edge, reason, frame->pkt_len, live_port_now(port));
+    rte_pktmbuf_free(frame);
+}
+
+static void remove_first(struct live_port *port, unsigned count)
+{
+    unsigned left = port->outgoing_count - count;
+    if (left && count) {
+        memmove(port->outgoing, port->outgoing + count, left * sizeof(struct rte_mbuf *));
+        memmove(port->due, port->due + count, left * sizeof(*port->due));
+    }
+    port->outgoing_count = port->stuck = left;
+}
+
+void live_port_flush(struct live_port *port)
+{
+    unsigned done = 0;
+    while (done < port->outgoing_count) {
+        unsigned count = MIN(port->outgoing_count - done, BURST);
+        unsigned taken = port->type->transmit(port, port->outgoing + done, count);
+        done += taken;
+        if (taken < count)
+            break;
+    }
+    remove_first(port, done);
+}
+
+void live_port_expire(struct live_port *port, picos time)
+{
+    unsigned count = 0;
+    while (count < port->outgoing_count && port->due[count] < time)
+        live_port_lose(port, port->outgoing[count++], DROP_PORT_FULL);
+    remove_first(port, count);
+}
+
+void live_port_deliver(struct edge_driver *driver, struct frame *frame, picos now)
+{
+    struct live_port *port = CONTAINER_OF(driver, struct live_port, driver);
+    struct frame_pool *pool = port_pool(&port->edge->port);
+    bool full = port->outgoing_count == OUTGOING_ROOM;
+    if (RARELY(full || (!frame->handle && !frame_own_bytes(pool, frame)))) {
+        edge_undelivered(port->edge, full ? DROP_PORT_FULL : DROP_NO_MEMORY, frame->length, now);
+        frame_free(pool, frame);
+        return;
+    }
+    struct rte_mbuf *mbuf = frame->handle;
+    mbuf->hash.usr = frame->destination == EVERY_HOST;
+    frame_forget(pool, frame);
+    port->outgoing[port->outgoing_count] = mbuf;
+    port->due[port->outgoing_count++] = now;
+    if (port->outgoing_count == BURST && !port->stuck)
+        live_port_flush(port);
+}

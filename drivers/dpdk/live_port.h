@@ -1,0 +1,78 @@
+/* A port with something real behind it, and what each type of port must provide. */
+#pragma once
+
+#include <rte_mbuf.h>
+
+#include "fabric/fabric.h"
+
+enum {
+    BURST = 32,
+    OUTGOING_ROOM = 8192,
+};
+
+struct live_port;
+
+struct port_type {
+    /* Before the EAL starts. Sets `ring`, and may lower `max_frame`. */
+    int (*open)(struct live_port *port, const struct scenario *scenario, struct problem *problem);
+    /* Optional; once `pool` exists. */
+    int (*start)(struct live_port *port, struct problem *problem);
+    /*
+     * Takes up to BURST frames, fewer only if no more are waiting. A port with timestamps fills
+     * `arrivals` with CLOCK_REALTIME nanoseconds.
+     */
+    unsigned (*receive)(struct live_port *port, struct rte_mbuf **frames, int64_t *arrivals);
+    /* Returns how many of the first frames it sent or gave to live_port_lose. It never waits. */
+    unsigned (*transmit)(struct live_port *port, struct rte_mbuf **frames, unsigned count);
+    /* Optional; a hundred times a second, and at the end. */
+    void (*maintain)(struct live_port *port);
+    /* Even if `open` or `start` failed. */
+    void (*close)(struct live_port *port);
+    size_t state_bytes;
+    bool has_timestamps, can_push_back;
+};
+
+extern const struct port_type af_packet_port, tap_port, vhost_port, memif_port, memory_port;
+
+struct live_port {
+    struct edge_driver driver;
+    const struct port_type *type;
+    void *state; /* the type's own; zeroed */
+    struct edge *edge;
+    const struct host_spec *host;
+    struct rte_mempool *pool;
+    uint32_t max_frame;
+    uint32_t ring;       /* frames that can wait for us outside */
+    uint32_t held;       /* packet buffers that the type keeps for itself */
+    int wake_descriptor; /* readable when frames wait; -1 if there is none */
+    uint64_t received, sent, unfinished_checksums;
+
+    /* Taken from the port and not yet stamped; room for twice the ring, and a burst. */
+    struct rte_mbuf **incoming;
+    int64_t *arrivals;
+    unsigned incoming_count;
+    picos polled, emptied, last_stamp;
+
+    /* Delivered by the model and not yet sent. */
+    struct rte_mbuf *outgoing[OUTGOING_ROOM];
+    picos due[OUTGOING_ROOM];
+    unsigned outgoing_count;
+    unsigned stuck; /* the first so many have been refused once */
+};
+
+static inline picos live_port_now(const struct live_port *port)
+{
+    return MAX(port->edge->port.link.shard->events.now, port->polled);
+}
+
+/* Counts and frees a frame that will not reach the host. */
+void live_port_lose(struct live_port *port, struct rte_mbuf *frame, enum drop_reason reason);
+
+/* The edge's way to the port. Frames leave in bursts. */
+void live_port_deliver(struct edge_driver *driver, struct frame *frame, picos now);
+
+/* Offers the port all that waits for it. */
+void live_port_flush(struct live_port *port);
+
+/* Gives up on waiting frames that were due before `time`. */
+void live_port_expire(struct live_port *port, picos time);

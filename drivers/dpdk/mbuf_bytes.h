@@ -1,0 +1,27 @@
+/* Frames' bytes in DPDK packet buffers. One worker owns them all, so no count is atomic. */
+#pragma once
+
+#include <rte_mbuf.h>
+
+#include "core/frame.h"
+#include "core/problem.h"
+
+struct mbuf_bytes {
+    struct byte_store store;
+    struct rte_mempool *pool;
+};
+
+/* The memory that each buffer takes, if it holds `frame_bytes`. */
+size_t mbuf_footprint(uint32_t frame_bytes);
+
+int mbuf_bytes_create(struct mbuf_bytes *bytes, uint32_t count, uint32_t frame_bytes,
+                      struct problem *problem);
+
+static inline void mbuf_release(struct rte_mbuf *mbuf)
+{
+    uint16_t owners = rte_mbuf_refcnt_read(mbuf);
+    if (owners > 1)
+        rte_mbuf_refcnt_set(mbuf, owners - 1);
+    else
+        rte_pktmbuf_free(mbuf);
+}

@@ -1,0 +1,118 @@
+#include "host/outputs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "core/warning.h"
+
+enum {
+    WRITE_BUFFER_BYTES = 1 << 18
+};
+
+struct known_file {
+    struct known_file *next;
+    dev_t device;
+    ino_t inode;
+    int descriptor; /* of an output that is still to be emptied, else -1 */
+    bool created;
+    char path[PATH_MAX];
+};
+
+static struct known_file *remember(struct outputs *outputs, const struct stat *status)
+{
+    struct known_file *file = ARENA_ARRAY(&outputs->arena, struct known_file, 1);
+    if (!file)
+        return NULL;
+    file->next = outputs->files;
+    file->device = status->st_dev;
+    file->inode = status->st_ino;
+    file->descriptor = -1;
+    return outputs->files = file;
+}
+
+static bool is_known(const struct outputs *outputs, const struct stat *status)
+{
+    for (const struct known_file *file = outputs->files; file; file = file->next)
+        if (file->device == status->st_dev && file->inode == status->st_ino)
+            return true;
+    return false;
+}
+
+void outputs_protect(struct outputs *outputs, const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
+        remember(outputs, &status);
+}
+
+static void name_for_variant(const char *path, unsigned variant, char *name)
+{
+    struct stat status;
+    const char *dot = strrchr(path, '.');
+    int stem = (int)(dot && !strchr(dot, '/') ? (size_t)(dot - path) : strlen(path));
+    if (!variant || (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
+        snprintf(name, PATH_MAX, "%s", path);
+    else
+        snprintf(name, PATH_MAX, "%.*s-%u%s", stem, path, variant, path + stem);
+}
+
+FILE *outputs_open(struct outputs *outputs, const char *path, struct problem *problem)
+{
+    char name[PATH_MAX];
+    struct stat status;
+    name_for_variant(path, outputs->variant, name);
+    bool existed = stat(name, &status) == 0;
+    if (existed && is_known(outputs, &status)) {
+        problem_describe(problem, "this run reads or writes %s already; choose another name", name);
+        return NULL;
+    }
+    int descriptor = open(name, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    FILE *stream = descriptor < 0 ? NULL : fdopen(descriptor, "wb");
+    if (!stream) {
+        problem_describe(problem,
+                         "cannot write %s (%s); choose a file in a folder you can write to", name,
+                         strerror(errno));
+        return NULL;
+    }
+    setvbuf(stream, ARENA_ARRAY(&outputs->arena, char, WRITE_BUFFER_BYTES), _IOFBF,
+            WRITE_BUFFER_BYTES);
+    bool regular = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
+    struct known_file *file = regular ? remember(outputs, &status) : NULL;
+    if (file) {
+        file->descriptor = descriptor;
+        file->created = !existed;
+        memcpy(file->path, name, sizeof(name));
+    }
+    return stream;
+}
+
+void outputs_begin(struct outputs *outputs)
+{
+    for (struct known_file *file = outputs->files; file; file = file->next) {
+        /* A failure here shows when the file is written. */
+        if (file->descriptor >= 0 && ftruncate(file->descriptor, 0) == 0)
+            file->descriptor = -1;
+        file->created = false;
+    }
+}
+
+bool outputs_close(FILE *file, const char *path, json_t *warnings)
+{
+    bool failed = ferror(file);
+    if (fclose(file) == 0 && !failed)
+        return true;
+    warn_about(warnings, "write_failed", path, "the file is incomplete; free some disk space");
+    return false;
+}
+
+void outputs_release(struct outputs *outputs)
+{
+    for (const struct known_file *file = outputs->files; file; file = file->next)
+        if (file->created)
+            unlink(file->path);
+    arena_release(&outputs->arena);
+}

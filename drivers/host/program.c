@@ -1,0 +1,136 @@
+#include "host/program.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "scenario/document.h"
+
+enum {
+    PATIENCE_STEPS = 300,
+    STEP_MICROSECONDS = 10000,
+    MAX_FIGURES = 200,
+};
+
+void program_prepare(struct program *program, char **arguments, const char *variant,
+                     bool quiet_stdout)
+{
+    *program =
+        (struct program){.arguments = arguments, .variant = variant, .quiet_stdout = quiet_stdout};
+    sched_getaffinity(0, sizeof(program->cores), &program->cores);
+}
+
+static int create_figures_file(struct program *program, struct problem *problem)
+{
+    const char *folder = getenv("TMPDIR");
+    snprintf(program->figures_path, sizeof(program->figures_path), "%s/rocelab-figures-XXXXXX",
+             folder && *folder ? folder : "/tmp");
+    int file = mkstemp(program->figures_path);
+    if (file < 0)
+        return FAIL(problem, "cannot create %s (%s); set TMPDIR to a folder you can write to",
+                    program->figures_path, strerror(errno));
+    close(file);
+    return 0;
+}
+
+/* In the child. Reports a failed exec through `report`, which a successful one closes. */
+static _Noreturn void become_program(const struct program *program, int report)
+{
+    if (program->has_own_group)
+        setpgid(0, 0);
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    sched_setaffinity(0, sizeof(program->cores), &program->cores);
+    if (program->quiet_stdout)
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+    /* DPDK opens its descriptors without O_CLOEXEC. */
+    close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
+    execvp(program->arguments[0], program->arguments);
+    int error = errno;
+    _exit(write(report, &error, sizeof(error)) < 0 ? 126 : 127);
+}
+
+int program_start(struct program *program, struct problem *problem)
+{
+    if (create_figures_file(program, problem))
+        return -1;
+    setenv("ROCELAB_FIGURES", program->figures_path, 1);
+    if (program->variant)
+        setenv("ROCELAB_VARIANT", program->variant, 1);
+    /* A group of its own lets us end its children too, but would cut it off from the terminal. */
+    program->has_own_group = !isatty(STDIN_FILENO);
+
+    int report[2];
+    int error = pipe2(report, O_CLOEXEC) ? errno : 0;
+    if (!error) {
+        program->pid = fork();
+        if (program->pid == 0)
+            become_program(program, report[1]);
+        error = program->pid < 0 ? errno : 0;
+        close(report[1]);
+        if (!error && read(report[0], &error, sizeof(error)) > 0)
+            waitpid(program->pid, NULL, 0);
+        close(report[0]);
+    }
+    program->running = !error;
+    if (!error)
+        return 0;
+    unlink(program->figures_path);
+    return FAIL(problem, "cannot start %s (%s); check the name after --", program->arguments[0],
+                strerror(error));
+}
+
+bool program_is_running(struct program *program)
+{
+    int status;
+    if (program->running && waitpid(program->pid, &status, WNOHANG) == program->pid) {
+        program->running = false;
+        program->exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    }
+    return program->running;
+}
+
+void program_stop(struct program *program)
+{
+    pid_t target = program->has_own_group ? -program->pid : program->pid;
+    for (int step = 0; program_is_running(program); step++) {
+        if (step == 0 || step == PATIENCE_STEPS)
+            kill(target, step ? SIGKILL : SIGTERM);
+        usleep(STEP_MICROSECONDS);
+    }
+}
+
+/* Lines of NAME=VALUE. A value is a number if it reads as one, and otherwise text. */
+static json_t *read_figures(const char *path)
+{
+    json_t *figures = json_object();
+    FILE *file = fopen(path, "re");
+    char *line = NULL;
+    size_t room = 0;
+    while (file && json_object_size(figures) < MAX_FIGURES && getline(&line, &room, file) > 0) {
+        const char *equals = strchr(line, '=');
+        if (!equals)
+            continue;
+        size_t length = strcspn(equals + 1, "\r\n");
+        json_t *value = document_value(equals + 1, length);
+        if (!json_is_number(value)) {
+            json_decref(value);
+            value = json_stringn(equals + 1, length);
+        }
+        json_object_setn_new(figures, line, (size_t)(equals - line), value);
+    }
+    free(line);
+    if (file)
+        fclose(file);
+    return figures;
+}
+
+json_t *program_report(struct program *program)
+{
+    json_t *figures = read_figures(program->figures_path);
+    unlink(program->figures_path);
+    return json_pack("{siso}", "exit", program->exit_status, "figures", figures);
+}

@@ -1,0 +1,36 @@
+/* The user's own program, which runs beside a live fabric and ends the run. */
+#pragma once
+
+#include <jansson.h>
+#include <limits.h>
+#include <sched.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "core/problem.h"
+
+struct program {
+    char **arguments;
+    const char *variant; /* for ROCELAB_VARIANT */
+    bool quiet_stdout;   /* its output goes to standard error, to keep --json clean */
+    cpu_set_t cores;     /* ours, from before the EAL pinned us */
+    pid_t pid;
+    bool has_own_group, running;
+    int exit_status;
+    char figures_path[PATH_MAX];
+};
+
+/* Before the EAL starts. */
+void program_prepare(struct program *program, char **arguments, const char *variant,
+                     bool quiet_stdout);
+
+int program_start(struct program *program, struct problem *problem);
+
+/* Does not wait. */
+bool program_is_running(struct program *program);
+
+/* Asks it to end, and insists after a few seconds. */
+void program_stop(struct program *program);
+
+/* {exit, figures}, after it has ended. Removes the figures file. */
+json_t *program_report(struct program *program);

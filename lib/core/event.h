@@ -1,0 +1,60 @@
+/*
+ * One worker's pending events. An event is a member of what it serves and is pending at most once.
+ *
+ * Events run in order of time, then of a seeded hash of time and origin. The order is therefore
+ * the same however nodes are spread over workers, and no origin always wins a tie.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "core/arena.h"
+#include "core/time.h"
+
+struct event;
+typedef void event_handler(struct event *event, picos now);
+
+struct event {
+    event_handler *handler;
+    struct event_queue *queue;
+    uint32_t origin; /* unique in the fabric */
+    uint32_t slot;   /* its place in the heap, from 1; 0 when not pending */
+};
+
+struct event_entry {
+    uint64_t tie;
+    picos due;
+    struct event *event;
+};
+
+struct event_queue {
+    struct event_entry *heap;
+    uint32_t pending, members;
+    bool root_is_spent; /* the running event's entry, kept for the next arming to reuse */
+    picos now;
+    uint64_t seed;
+    uint32_t *next_origin; /* shared by all queues of a fabric during set-up */
+};
+
+void event_init(struct event *event, struct event_queue *queue, event_handler *handler);
+
+/* Call after the last event_init and before the first event_arm. False when memory is short. */
+bool event_queue_reserve(struct event_queue *queue, struct arena *arena);
+
+/* Schedules the event, or moves it if it is pending. `due` is not in the past. */
+void event_arm(struct event *event, picos due);
+void event_cancel(struct event *event);
+
+/* Handles events due at or before `until`, at most `budget` of them. Returns how many. */
+unsigned event_queue_run(struct event_queue *queue, picos until, unsigned budget);
+
+static inline bool event_is_pending(const struct event *event)
+{
+    return event->slot != 0;
+}
+
+/* Not for use inside a handler. */
+static inline picos event_queue_next(const struct event_queue *queue)
+{
+    return queue->pending ? queue->heap[1].due : NEVER;
+}

@@ -1,0 +1,75 @@
+#include "core/fault.h"
+
+/*
+ * Gilbert's two-state chain. A burst ends with probability 1/burst at each frame, and begins as
+ * often as makes the long-run share `loss`.
+ */
+static bool lost_by_chance(struct fault *fault)
+{
+    double loss = fault->settings->loss;
+    double burst = fault->settings->burst;
+    if (burst <= 1 || loss >= 1)
+        return random_chance(&fault->random, loss);
+    double change = fault->in_burst ? 1 / burst : loss / (burst * (1 - loss));
+    if (random_chance(&fault->random, change))
+        fault->in_burst = !fault->in_burst;
+    return fault->in_burst;
+}
+
+static bool lost_by_number(struct fault *fault)
+{
+    const struct fault_settings *settings = fault->settings;
+    const struct number_list *list = &settings->drop;
+    while (fault->next_listed < list->count && list->numbers[fault->next_listed] < fault->seen)
+        fault->next_listed++;
+    return (fault->next_listed < list->count && list->numbers[fault->next_listed] == fault->seen) ||
+           (settings->drop_every && fault->seen % settings->drop_every == 0);
+}
+
+static bool disturb(struct fault *fault, struct fate *fate)
+{
+    const struct fault_settings *settings = fault->settings;
+    bool corrupted = random_chance(&fault->random, settings->corrupt);
+    bool duplicated = random_chance(&fault->random, settings->duplicate);
+    bool held = random_chance(&fault->random, settings->reorder);
+    if (corrupted) {
+        fate->corrupted = true;
+        fate->corrupt_at = random_next(&fault->random);
+    }
+    fate->duplicated |= duplicated;
+    if (held)
+        fate->held += settings->reorder_delay;
+    if (settings->jitter)
+        fate->jitter += (picos)random_below(&fault->random, (uint64_t)settings->jitter + 1);
+    return corrupted || duplicated || held || settings->jitter;
+}
+
+struct fate faults_judge(struct fault *faults, const struct frame *frame, picos now)
+{
+    struct fate fate = {.reason = DROP_INJECTED};
+    for (struct fault *fault = faults; fault; fault = fault->next) {
+        const struct fault_settings *settings = fault->settings;
+        if (settings->only == FAULT_ON_ROCE && !(frame->headers.layers & LAYER_ROCE))
+            continue;
+        fault->seen++;
+        if (now < settings->start || now >= settings->end)
+            continue;
+        bool by_chance = lost_by_chance(fault);
+        if (settings->down || by_chance || lost_by_number(fault)) {
+            fate.lost = true;
+            if (settings->down)
+                fate.reason = DROP_LINK_DOWN;
+            fault->fired++;
+        } else if (!(frame->headers.layers & LAYER_PAUSE)) {
+            /* A pause crosses one cable: it can be lost, but nothing repeats or overtakes it. */
+            fault->fired += disturb(fault, &fate);
+        }
+    }
+    return fate;
+}
+
+picos fault_longest_delay(const struct fault_settings *settings, picos frame_time)
+{
+    return settings->jitter + (settings->reorder > 0 ? settings->reorder_delay : 0) +
+           (settings->duplicate > 0 ? frame_time : 0);
+}

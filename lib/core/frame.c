@@ -1,0 +1,74 @@
+#include "core/frame.h"
+
+#include <string.h>
+
+#include "wire/wire.h"
+
+struct frame_block {
+    struct frame_block *next;
+    size_t count;
+    struct frame frames[];
+};
+
+bool frame_pool_grow(struct frame_pool *pool, size_t count)
+{
+    struct frame_block *block =
+        arena_allocate(&pool->arena, 1, sizeof(*block) + count * sizeof(struct frame));
+    if (!block)
+        return false;
+    block->next = pool->blocks;
+    block->count = count;
+    pool->blocks = block;
+    while (count--) {
+        block->frames[count].next = pool->free;
+        pool->free = &block->frames[count];
+    }
+    return true;
+}
+
+void frame_pool_release(struct frame_pool *pool)
+{
+    for (const struct frame_block *block = pool->blocks; block; block = block->next)
+        for (size_t i = 0; i < block->count; i++)
+            if (block->frames[i].handle)
+                pool->store->release(block->frames[i].handle);
+    arena_release(&pool->arena);
+    *pool = (struct frame_pool){0};
+}
+
+struct frame *frame_clone(struct frame_pool *pool, const struct frame *frame)
+{
+    struct frame *clone = frame_new(pool);
+    if (!clone)
+        return NULL;
+    *clone = *frame;
+    if (frame->handle)
+        pool->store->retain(frame->handle);
+    return clone;
+}
+
+bool frame_own_bytes(struct frame_pool *pool, struct frame *frame)
+{
+    struct byte_store *store = pool->store;
+    void *shared = frame->handle;
+    const uint8_t *original = frame->bytes;
+    if (shared && !store->is_shared(shared))
+        return true;
+    if (!store->allocate(store, frame))
+        return false;
+    if (shared) {
+        memcpy(frame->bytes, original, frame->length);
+        store->release(shared);
+    } else {
+        wire_build(&frame->headers, NULL, frame->bytes, frame->length);
+    }
+    return true;
+}
+
+const uint8_t *frame_read(const struct frame *frame, uint8_t *scratch)
+{
+    if (frame->bytes)
+        return frame->bytes;
+    wire_build(&frame->headers, NULL, scratch, frame->length);
+    return scratch;
+}

@@ -1,0 +1,124 @@
+/*
+ * The frame descriptor, which serves both clocks. A frame has one owner, which passes it on or
+ * frees it. Its bytes are optional: a modelled frame has headers only, and a payload of zeros.
+ */
+#pragma once
+
+#include "core/arena.h"
+#include "core/time.h"
+#include "core/util.h"
+#include "wire/headers.h"
+
+#define EVERY_HOST UINT32_MAX
+
+enum frame_flag {
+    FRAME_RAW = 1 << 0,      /* `flow` is a raw flow */
+    FRAME_OBSERVED = 1 << 1, /* `flow` is one of the observer's streams */
+    FRAME_CORRUPT = 1 << 2,
+    FRAME_DUPLICATE = 1 << 3,
+};
+
+struct frame {
+    struct frame *next;
+    picos time; /* when it leaves the delay line it is in */
+    uint8_t *bytes;
+    void *handle;         /* the byte store's name for `bytes` */
+    uint32_t destination; /* a host, or EVERY_HOST */
+    uint32_t flow;
+    uint16_t length;
+    uint8_t priority, flags;
+    /* These belong to the node that holds the frame. */
+    uint16_t in_port, out_port;
+    union {
+        struct frame *tally; /* switch: shared by the copies of a flood */
+        uint64_t copies;     /* switch: in that tally */
+        uint64_t order;      /* edge */
+    };
+    struct headers headers;
+} __attribute__((aligned(64)));
+
+/* Where frames' bytes live. The driver supplies it; any worker may call it. */
+struct byte_store {
+    /* Sets `bytes` and `handle` to new room for `length` bytes, or returns false. */
+    bool (*allocate)(struct byte_store *store, struct frame *frame);
+    void (*retain)(void *handle);
+    void (*release)(void *handle);
+    bool (*is_shared)(const void *handle);
+};
+
+struct frame_pool {
+    struct frame *free;
+    struct byte_store *store;
+    struct frame_block *blocks;
+    struct arena arena;
+    uint64_t in_use;
+};
+
+/* Adds descriptors. A pool that runs dry does so by itself; a live run sizes it beforehand. */
+bool frame_pool_grow(struct frame_pool *pool, size_t count);
+
+enum {
+    FRAME_POOL_STEP = 1024
+};
+
+/* A frame without bytes or flags, otherwise unset; NULL when memory is short. */
+static inline struct frame *frame_new(struct frame_pool *pool)
+{
+    if (RARELY(!pool->free) && !frame_pool_grow(pool, FRAME_POOL_STEP))
+        return NULL;
+    struct frame *frame = pool->free;
+    pool->free = frame->next;
+    pool->in_use++;
+    frame->bytes = NULL;
+    frame->flags = 0;
+    return frame;
+}
+
+/* Frees the descriptor alone, once its bytes have passed to someone else. */
+static inline void frame_forget(struct frame_pool *pool, struct frame *frame)
+{
+    frame->handle = NULL;
+    frame->next = pool->free;
+    pool->free = frame;
+    pool->in_use--;
+}
+
+static inline void frame_free(struct frame_pool *pool, struct frame *frame)
+{
+    if (frame->handle)
+        pool->store->release(frame->handle);
+    frame_forget(pool, frame);
+}
+
+/* A second frame that shares the first one's bytes; NULL when memory is short. */
+struct frame *frame_clone(struct frame_pool *pool, const struct frame *frame);
+
+/* Gives the frame bytes that it alone owns, building or copying them if it must. */
+bool frame_own_bytes(struct frame_pool *pool, struct frame *frame);
+
+/* The frame's bytes, built in `scratch` (FRAME_MAX_BYTES long) if it has none. */
+const uint8_t *frame_read(const struct frame *frame, uint8_t *scratch);
+
+struct frame_queue {
+    struct frame *head, *tail; /* `tail` means nothing while `head` is null */
+};
+
+static inline void frame_queue_push(struct frame_queue *queue, struct frame *frame)
+{
+    frame->next = NULL;
+    if (queue->head)
+        queue->tail->next = frame;
+    else
+        queue->head = frame;
+    queue->tail = frame;
+}
+
+static inline struct frame *frame_queue_pop(struct frame_queue *queue)
+{
+    struct frame *frame = queue->head;
+    queue->head = frame->next;
+    return frame;
+}
+
+/* Releases the bytes of the frames that a run ended with, and then the pool's memory. */
+void frame_pool_release(struct frame_pool *pool);

@@ -1,0 +1,38 @@
+/* A level, such as a queue's depth, with its maximum and its distribution over time. */
+#pragma once
+
+#include "core/time.h"
+
+enum {
+    GAUGE_STEP_BITS = 6, /* 64 buckets to each power of two */
+    GAUGE_LEVEL_BITS = 40,
+    GAUGE_BUCKETS = (GAUGE_LEVEL_BITS - GAUGE_STEP_BITS + 1) << GAUGE_STEP_BITS,
+};
+
+struct gauge {
+    int64_t level, highest;
+    picos changed, started;
+    picos *time_at; /* GAUGE_BUCKETS of them; time at level zero is the remainder */
+};
+
+static inline unsigned gauge_bucket(int64_t level)
+{
+    int shift = 63 - __builtin_clzll((uint64_t)level | 1U << GAUGE_STEP_BITS) - GAUGE_STEP_BITS;
+    return (unsigned)((shift << GAUGE_STEP_BITS) + (level >> shift));
+}
+
+static inline void gauge_add(struct gauge *gauge, int64_t change, picos now)
+{
+    if (gauge->level && now != gauge->changed)
+        gauge->time_at[gauge_bucket(gauge->level)] += now - gauge->changed;
+    gauge->changed = now;
+    gauge->level += change;
+    if (gauge->level > gauge->highest)
+        gauge->highest = gauge->level;
+}
+
+/* Forgets everything before `now`. */
+void gauge_restart(struct gauge *gauge, picos now);
+
+/* The level not exceeded for `share` of the time up to `now`, at most 1.6 % too high. */
+int64_t gauge_percentile(const struct gauge *gauge, double share, picos now);

@@ -1,0 +1,101 @@
+#include "core/link.h"
+
+#include "wire/wire.h"
+
+void link_init(struct link *link, int64_t rate, picos delay, struct link_ends ends)
+{
+    *link = (struct link){.pacer = pacer_at(rate),
+                          .rate = rate,
+                          .delay = delay,
+                          .shard = ends.sender,
+                          .crosses_shards = ends.sender != ends.receiver};
+    delay_line_init(&link->in_flight, &ends.receiver->events, ends.deliver, ends.context);
+    delay_line_init(&link->held, &ends.receiver->events, ends.deliver, ends.context);
+}
+
+picos link_lookahead(const struct link *link)
+{
+    struct pacer pacer = pacer_at(link->rate);
+    return link->delay + pacer_take(&pacer, wire_bytes(ETHERNET_MIN_BYTES));
+}
+
+/* Returns how long the frame takes. */
+static inline picos serialise(struct link *link, struct frame *frame, picos start)
+{
+    uint32_t bytes = wire_bytes(frame->length);
+    picos duration = pacer_take(&link->pacer, bytes);
+    link->busy_until = start + duration;
+    link->frames++;
+    link->bytes += bytes;
+    link->shard->hops++;
+    frame->time = link->busy_until + link->delay;
+    if (RARELY(link->watcher))
+        link->watcher->see(link->watcher, frame, start);
+    return duration;
+}
+
+/* Flips a bit that no switch reads, as an error that escaped the FCS would. */
+static bool corrupt(struct link *link, struct frame *frame, uint64_t chosen)
+{
+    const struct headers *headers = &frame->headers;
+    uint32_t end =
+        headers->layers & LAYER_ROCE ? wire_icrc_offset(headers) + ICRC_BYTES : frame->length;
+    uint32_t start = MIN(headers->payload_offset, end - 1);
+    if (!frame_own_bytes(&link->shard->pool, frame))
+        return false;
+    frame->bytes[start + scale_below(chosen, end - start)] ^= 1U << (chosen & 7);
+    frame->flags |= FRAME_CORRUPT;
+    link->corrupted++;
+    return true;
+}
+
+static void carry_disturbed(struct link *link, struct frame *frame, picos duration, picos jitter,
+                            picos held)
+{
+    /* Jitter keeps the order, and never packs frames closer than the line rate. */
+    frame->time = MAX(frame->time + jitter, link->last_arrival + duration);
+    link->last_arrival = frame->time;
+    frame->time += held;
+    link->reordered += held > 0;
+    struct delay_line *line = held ? &link->held : &link->in_flight;
+    if (link->crosses_shards)
+        shard_post(link->shard, line, frame);
+    else
+        delay_line_insert(line, frame);
+}
+
+__attribute__((noinline)) static void send_through_faults(struct link *link, struct frame *frame,
+                                                          picos now)
+{
+    struct frame_pool *pool = &link->shard->pool;
+    picos duration = serialise(link, frame, now);
+    struct fate fate = faults_judge(link->faults, frame, now);
+    if (fate.lost) {
+        drop_frame(&link->drops, fate.reason, pool, frame, now);
+        return;
+    }
+    if (fate.corrupted && !corrupt(link, frame, fate.corrupt_at)) {
+        drop_frame(&link->drops, DROP_NO_MEMORY, pool, frame, now);
+        return;
+    }
+    struct frame *copy = fate.duplicated ? frame_clone(pool, frame) : NULL;
+    carry_disturbed(link, frame, duration, fate.jitter, fate.held);
+    if (copy) {
+        copy->flags |= FRAME_DUPLICATE;
+        link->duplicated++;
+        carry_disturbed(link, copy, serialise(link, copy, link->busy_until), 0, 0);
+    }
+}
+
+void link_send(struct link *link, struct frame *frame, picos now)
+{
+    if (RARELY(link->faults)) {
+        send_through_faults(link, frame, now);
+        return;
+    }
+    serialise(link, frame, now);
+    if (RARELY(link->crosses_shards))
+        shard_post(link->shard, &link->in_flight, frame);
+    else
+        delay_line_push(&link->in_flight, frame);
+}

@@ -1,0 +1,43 @@
+/* One direction of a cable: serialisation, faults and propagation. */
+#pragma once
+
+#include "core/fault.h"
+#include "core/shard.h"
+
+/* Sees each frame as it starts onto a link, before any fault. */
+struct link_watcher {
+    void (*see)(struct link_watcher *watcher, const struct frame *frame, picos now);
+};
+
+struct link {
+    /* The sender's. */
+    struct pacer pacer;
+    picos delay, busy_until;
+    struct shard *shard;
+    struct fault *faults;
+    struct link_watcher *watcher;
+    bool crosses_shards;
+    uint64_t frames, bytes; /* bytes on the wire */
+    int64_t rate;
+    picos last_arrival;
+    uint64_t corrupted, duplicated, reordered;
+    struct drops drops; /* waiting for the link, or on it */
+
+    /* The receiver's. */
+    struct delay_line in_flight;
+    struct delay_line held; /* frames that a fault lets others overtake */
+};
+
+struct link_ends {
+    struct shard *sender, *receiver;
+    frame_handler *deliver;
+    void *context;
+};
+
+void link_init(struct link *link, int64_t rate, picos delay, struct link_ends ends);
+
+/* Starts a frame at `now`, which is no earlier than `busy_until`. It arrives with its last bit. */
+void link_send(struct link *link, struct frame *frame, picos now);
+
+/* The least time from a sender's act to the receiver's hearing of it. */
+picos link_lookahead(const struct link *link);

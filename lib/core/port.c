@@ -1,0 +1,139 @@
+#include "core/port.h"
+
+#include <string.h>
+
+static unsigned paused_priorities(const struct port *port, picos now)
+{
+    unsigned paused = 0;
+    if (RARELY(now < port->any_paused_until))
+        for (unsigned priority = 0; priority < PRIORITIES; priority++)
+            paused |= (unsigned)(now < port->paused_until[priority]) << priority;
+    return paused;
+}
+
+static picos first_resume(const struct port *port, unsigned priorities)
+{
+    picos first = NEVER;
+    while (priorities) {
+        picos until = port->paused_until[take_lowest_bit(&priorities)];
+        first = MIN(first, until);
+    }
+    return first;
+}
+
+static struct frame *take_pause_frame(struct port *port, picos now)
+{
+    struct pause pause = port->to_send;
+    port->to_send = (struct pause){0};
+    struct frame *frame = frame_new(port_pool(port));
+    if (!frame) {
+        drops_count(&port->link.drops, DROP_NO_MEMORY, ETHERNET_MIN_BYTES, now);
+        return NULL;
+    }
+    frame->length = ETHERNET_MIN_BYTES;
+    frame->destination = EVERY_HOST;
+    frame->headers =
+        (struct headers){.layers = LAYER_PAUSE, .source_mac = port->mac, .pause = pause};
+    bool stops = memcmp(pause.quanta, port->to_send.quanta, sizeof(pause.quanta)) != 0;
+    port->xoff_frames += stops;
+    port->xon_frames += !stops;
+    return frame;
+}
+
+static struct frame *take_frame(struct port *port, unsigned paused, picos now)
+{
+    struct frame *frame = RARELY(port->to_send.priorities) ? take_pause_frame(port, now) : NULL;
+    while (!frame && (port->waiting & ~paused))
+        frame = port->owner->next(port, port->waiting & ~paused, now);
+    return frame;
+}
+
+void port_kick(struct port *port, picos now)
+{
+    unsigned paused = paused_priorities(port, now);
+    if (now >= port->link.busy_until) {
+        struct frame *frame = take_frame(port, paused, now);
+        if (frame)
+            link_send(&port->link, frame, now);
+    }
+    /* An idle port has no event: the next frame finds the link free and starts at once. */
+    if ((port->waiting & ~paused) || port->to_send.priorities) {
+        event_arm(&port->wake, port->link.busy_until);
+    } else if (port->waiting) {
+        picos resume = first_resume(port, port->waiting);
+        event_arm(&port->wake, MAX(resume, port->link.busy_until));
+    } else if (RARELY(event_is_pending(&port->wake))) {
+        event_cancel(&port->wake);
+    }
+}
+
+static void wake(struct event *event, picos now)
+{
+    port_kick(CONTAINER_OF(event, struct port, wake), now);
+}
+
+void port_send_pause(struct port *port, const struct pause *pause, picos now)
+{
+    for (unsigned priorities = pause->priorities; priorities;) {
+        unsigned priority = take_lowest_bit(&priorities);
+        port->to_send.quanta[priority] = pause->quanta[priority];
+    }
+    port->to_send.priorities |= pause->priorities;
+    port_kick(port, now);
+}
+
+static void obey_pause(void *context, struct frame *frame, picos now)
+{
+    struct port *port = context;
+    const struct pause *pause = &frame->headers.pause;
+    port->any_paused_until = 0;
+    for (unsigned priority = 0; priority < PRIORITIES; priority++) {
+        picos *until = &port->paused_until[priority];
+        if (pause->priorities & port->obeyed & 1U << priority) {
+            int64_t bytes = (int64_t)pause->quanta[priority] * PAUSE_QUANTUM_BYTES;
+            picos replacement = now + time_of_bytes(bytes, port->link.rate);
+            port->paused_time[priority] += replacement - MAX(*until, now);
+            *until = replacement;
+        }
+        port->any_paused_until = MAX(port->any_paused_until, *until);
+    }
+    frame_free(port_pool(port), frame);
+    port_kick(port, now);
+}
+
+__attribute__((noinline)) static void hear_pause(struct port *port, struct frame *frame, picos now)
+{
+    struct frame *copy = port->owner->receives_pauses ? frame_clone(port_pool(port), frame) : NULL;
+    frame->time = now + port->response_delay;
+    delay_line_push(&port->pauses_heard, frame);
+    if (copy)
+        port->owner->receive(port, copy, now);
+}
+
+static void receive(void *context, struct frame *frame, picos now)
+{
+    struct port *port = context;
+    if (RARELY(frame->headers.layers & LAYER_PAUSE))
+        hear_pause(port, frame, now);
+    else
+        port->owner->receive(port, frame, now);
+}
+
+void port_init(struct port *port, const struct port_owner *owner, struct shard *shard)
+{
+    *port = (struct port){.owner = owner, .link.shard = shard};
+    event_init(&port->wake, &shard->events, wake);
+    delay_line_init(&port->pauses_heard, &shard->events, obey_pause, port);
+}
+
+void port_connect(struct port *from, struct port *to, int64_t rate, picos delay, picos *histogram)
+{
+    link_init(&from->link, rate, delay,
+              (struct link_ends){from->link.shard, to->link.shard, receive, to});
+    from->queued.time_at = histogram;
+}
+
+picos port_paused_time(const struct port *port, unsigned priority, picos now)
+{
+    return port->paused_time[priority] - MAX(port->paused_until[priority] - now, 0);
+}

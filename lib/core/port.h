@@ -1,0 +1,59 @@
+/*
+ * One end of a cable: the MAC that switches, edges and modelled hosts share. It keeps the link
+ * busy with its owner's frames, and sends and obeys pauses.
+ */
+#pragma once
+
+#include "core/gauge.h"
+#include "core/link.h"
+
+struct port;
+
+struct port_owner {
+    /* Takes a frame that has wholly arrived. */
+    void (*receive)(struct port *port, struct frame *frame, picos now);
+    /*
+     * Gives the next frame from one of the priorities in `ready`, which is never empty, and keeps
+     * `waiting` up to date. May return NULL, to be asked again.
+     */
+    struct frame *(*next)(struct port *port, unsigned ready, picos now);
+    bool receives_pauses; /* as well as having the port obey them */
+};
+
+struct port {
+    const struct port_owner *owner;
+    unsigned waiting; /* the priorities in which the owner has frames */
+    picos any_paused_until;
+    struct pause to_send;
+    struct event wake;
+    struct gauge queued; /* bytes; the owner keeps it */
+    struct link link;    /* outgoing */
+
+    uint64_t mac;
+    unsigned obeyed; /* priorities */
+    picos response_delay;
+    struct delay_line pauses_heard;
+    picos paused_until[PRIORITIES];
+    picos paused_time[PRIORITIES]; /* up to `paused_until` */
+    uint64_t xoff_frames, xon_frames;
+    struct drops refused; /* on arrival */
+};
+
+/* The caller sets `mac`, `obeyed` and `response_delay`, and then connects the port. */
+void port_init(struct port *port, const struct port_owner *owner, struct shard *shard);
+
+/* Connects one direction. `histogram` holds GAUGE_BUCKETS zeros for the sender's queue. */
+void port_connect(struct port *from, struct port *to, int64_t rate, picos delay, picos *histogram);
+
+/* Call after adding to `waiting`. */
+void port_kick(struct port *port, picos now);
+
+/* Goes out ahead of all data, merged with any other pause still waiting for the link. */
+void port_send_pause(struct port *port, const struct pause *pause, picos now);
+
+picos port_paused_time(const struct port *port, unsigned priority, picos now);
+
+static inline struct frame_pool *port_pool(const struct port *port)
+{
+    return &port->link.shard->pool;
+}

@@ -1,0 +1,105 @@
+#include "core/units.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "core/util.h"
+
+struct suffix {
+    const char *text;
+    long double scale;
+};
+
+/* The suffixes used for printing come first, in steps of a thousand. */
+static const struct suffix byte_suffixes[] = {
+    {"B", 1},        {"KB", 1e3},     {"MB", 1e6},     {"GB", 1e9}, {"TB", 1e12},
+    {"KiB", 0x1p10}, {"MiB", 0x1p20}, {"GiB", 0x1p30}, {"", 1},     {NULL, 0}};
+static const struct suffix time_suffixes[] = {
+    {"ps", 1},   {"ns", 1e3}, {"us", 1e6},    {"ms", 1e9},    {"s", 1e12},
+    {"µs", 1e6}, {"μs", 1e6}, {"min", 60e12}, {"h", 3600e12}, {NULL, 0}};
+static const struct suffix rate_suffixes[] = {{"b/s", 1},    {"kb/s", 1e3},  {"Mb/s", 1e6},
+                                              {"Gb/s", 1e9}, {"Tb/s", 1e12}, {NULL, 0}};
+static const struct suffix share_suffixes[] = {{"", 1}, {"%", 0.01L}, {NULL, 0}};
+static const struct suffix no_suffix[] = {{"", 1}, {NULL, 0}};
+
+enum {
+    PRINTED_SUFFIXES = 5
+};
+
+static const struct {
+    const struct suffix *suffixes;
+    const char *example;
+} units[] = {
+    [UNIT_COUNT] = {no_suffix, "a whole number"},
+    [UNIT_BYTES] = {byte_suffixes, "a size in bytes such as 4096, \"150KB\" or \"32MiB\""},
+    [UNIT_TIME] = {time_suffixes, "a time with its unit such as \"500ns\", \"1us\" or \"2s\""},
+    [UNIT_RATE] = {rate_suffixes, "a rate in bits a second such as \"100G\" or \"25Mbps\""},
+    [UNIT_SHARE] = {share_suffixes, "a share such as 0.01 or \"1%\""},
+    [UNIT_FACTOR] = {no_suffix, "a number"},
+};
+
+/* "GB" and "GB/s" are bytes, so they are refused rather than read eight times too slow. */
+static long double rate_scale(const char *suffix)
+{
+    static const char prefixes[] = "kKmMgGtT";
+    static const char *const endings[] = {"", "bps", "b/s", "bit", "bit/s", "b", "bE"};
+    const char *prefix = *suffix ? strchr(prefixes, *suffix) : NULL;
+    long thousands = prefix ? (prefix - prefixes) / 2 + 1 : 0;
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (strcmp(suffix + (prefix != NULL), endings[i]) == 0)
+            return powl(1000, thousands);
+    return 0;
+}
+
+static long double scale_of(enum unit unit, const char *suffix)
+{
+    if (unit == UNIT_RATE)
+        return rate_scale(suffix);
+    /* "Mb" is bits, though "mb" is only careless. */
+    if (unit == UNIT_BYTES && *suffix && strchr("KMGT", *suffix) && strchr(suffix, 'b'))
+        return 0;
+    for (const struct suffix *known = units[unit].suffixes; known->text; known++)
+        if (strcasecmp(suffix, known->text) == 0)
+            return known->scale;
+    return 0;
+}
+
+bool unit_parse(enum unit unit, const char *text, long double *value)
+{
+    char *end;
+    long double number = strtold(text, &end);
+    if (end == text || !isfinite(number) || strpbrk(text, "xX"))
+        return false;
+    char suffix[16] = "";
+    char surplus;
+    if (sscanf(end, " %15s %c", suffix, &surplus) == 2)
+        return false;
+    long double scale = number == 0 && !*suffix ? 1 : scale_of(unit, suffix);
+    *value = number * scale;
+    return scale != 0;
+}
+
+const char *unit_example(enum unit unit)
+{
+    return units[unit].example;
+}
+
+struct label unit_format(enum unit unit, double value)
+{
+    struct label label;
+    if (unit != UNIT_BYTES && unit != UNIT_TIME && unit != UNIT_RATE) {
+        snprintf(label.text, sizeof(label.text), "%.16g", value);
+        return label;
+    }
+    const struct suffix *suffixes = units[unit].suffixes;
+    size_t step = unit == UNIT_TIME && value == 0 ? PRINTED_SUFFIXES - 1 : 0;
+    while (step + 1 < PRINTED_SUFFIXES && value >= suffixes[step + 1].scale)
+        step++;
+    double scaled = (double)(value / suffixes[step].scale);
+    snprintf(label.text, sizeof(label.text), scaled < 9999 ? "%.4g %s" : "%.0f %s", scaled,
+             suffixes[step].text);
+    return label;
+}

@@ -1,0 +1,31 @@
+/* Sizes, times and rates as people write them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum unit {
+    UNIT_COUNT,
+    UNIT_BYTES,
+    UNIT_TIME,  /* picoseconds */
+    UNIT_RATE,  /* bits a second */
+    UNIT_SHARE, /* 1 is the whole */
+    UNIT_FACTOR,
+};
+
+/* Reads text such as "1.5MB" or "100 Gbps" into the unit's base. */
+bool unit_parse(enum unit unit, const char *text, long double *value);
+
+/* What such a value is and looks like, to follow "expected". */
+const char *unit_example(enum unit unit);
+
+/* Returned by value, so that several can stand in one printf. */
+struct label {
+    char text[48];
+};
+
+struct label unit_format(enum unit unit, double value);
+
+#define BYTES_TEXT(value) (unit_format(UNIT_BYTES, (double)(value)).text)
+#define TIME_TEXT(value) (unit_format(UNIT_TIME, (double)(value)).text)
+#define RATE_TEXT(value) (unit_format(UNIT_RATE, (double)(value)).text)

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <stddef.h>
+#include <sys/param.h> /* MIN, MAX */
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+#define RARELY(condition) __builtin_expect(!!(condition), 0)
+#define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+
+/* Integer settings that were given as a word. */
+#define AUTOMATIC (-1)
+#define UNLIMITED INT64_MAX
+
+/* Removes the lowest set bit from a non-zero mask and returns its number. */
+static inline unsigned take_lowest_bit(unsigned *mask)
+{
+    unsigned bit = (unsigned)__builtin_ctz(*mask);
+    *mask &= *mask - 1;
+    return bit;
+}

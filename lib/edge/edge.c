@@ -1,0 +1,108 @@
+#include "edge/edge.h"
+
+#include "wire/wire.h"
+
+int64_t edge_queue_limit(int64_t setting, bool can_push_back)
+{
+    if (setting != AUTOMATIC)
+        return setting;
+    return can_push_back ? 256000 : 4000000;
+}
+
+static inline void invite_more(struct edge *edge, picos now)
+{
+    if (edge->driver->invite && !edge->expected && !edge_is_full(edge))
+        edge->driver->invite(edge->driver, now);
+}
+
+static inline void enqueue(struct edge *edge, struct frame *frame, picos now)
+{
+    struct edge_commons *commons = edge->commons;
+    const struct headers *headers = &frame->headers;
+    mac_table_learn(&commons->macs, headers->source_mac, edge->host);
+    frame->destination = mac_table_find(&commons->macs, headers->destination_mac);
+    /* A replayed capture holds both ends of its talk, and all of it must cross. */
+    if (frame->destination == edge->host)
+        frame->destination = EVERY_HOST;
+    if (headers->layers & LAYER_ROCE)
+        observer_enter(commons->observer, frame);
+
+    if (RARELY(edge_is_full(edge)) && !edge->driver->can_push_back) {
+        drop_frame(&edge->port.link.drops, DROP_EDGE_OVERFLOW, port_pool(&edge->port), frame, now);
+        return;
+    }
+    frame->priority = classify(commons->classes, headers);
+    frame->order = edge->order++;
+    frame_queue_push(&edge->queues[frame->priority], frame);
+    gauge_add(&edge->port.queued, stored_bytes(frame->length), now);
+    edge->port.waiting |= 1U << frame->priority;
+    port_kick(&edge->port, now);
+}
+
+static void arrive(void *context, struct frame *frame, picos now)
+{
+    struct edge *edge = context;
+    edge->expected--;
+    if (RARELY(frame->headers.layers & LAYER_PAUSE)) {
+        port_send_pause(&edge->port, &frame->headers.pause, now);
+        frame_free(port_pool(&edge->port), frame);
+    } else {
+        enqueue(edge, frame, now);
+    }
+    invite_more(edge, now);
+}
+
+/* First come, first served, except that a paused priority holds up no other. */
+static struct frame *dequeue(struct port *port, unsigned ready, picos now)
+{
+    struct edge *edge = CONTAINER_OF(port, struct edge, port);
+    struct frame_queue *oldest = &edge->queues[take_lowest_bit(&ready)];
+    while (ready) {
+        struct frame_queue *queue = &edge->queues[take_lowest_bit(&ready)];
+        if (queue->head->order < oldest->head->order)
+            oldest = queue;
+    }
+    struct frame *frame = frame_queue_pop(oldest);
+    if (!oldest->head)
+        port->waiting &= ~(1U << frame->priority);
+    gauge_add(&port->queued, -(int64_t)stored_bytes(frame->length), now);
+    invite_more(edge, now);
+    return frame;
+}
+
+static void deliver(struct port *port, struct frame *frame, picos now)
+{
+    struct edge *edge = CONTAINER_OF(port, struct edge, port);
+    if (frame->flags & FRAME_RAW)
+        raw_flow_arrive(&edge->commons->raw_flows[frame->flow], frame, now);
+    else if (frame->headers.layers & LAYER_ROCE)
+        observer_leave(edge->commons->observer, frame);
+    edge->driver->deliver(edge->driver, frame, now);
+}
+
+void edge_accept(struct edge *edge, struct frame *frame)
+{
+    bool oversize = frame->length > edge->commons->max_frame;
+    if (RARELY(oversize || !wire_parse(frame->bytes, frame->length, &frame->headers))) {
+        drop_frame(&edge->port.link.drops, oversize ? DROP_OVERSIZE : DROP_TRUNCATED,
+                   port_pool(&edge->port), frame, frame->time);
+        return;
+    }
+    edge->expected++;
+    delay_line_push(&edge->arrivals, frame);
+}
+
+void edge_init(struct edge *edge, struct edge_commons *commons, struct shard *shard, uint32_t host,
+               int64_t queue_limit)
+{
+    static const struct port_owner owner = {deliver, dequeue, .receives_pauses = true};
+    *edge = (struct edge){.commons = commons, .host = host, .queue_limit = queue_limit};
+    port_init(&edge->port, &owner, shard);
+    delay_line_init(&edge->arrivals, &shard->events, arrive, edge);
+}
+
+void edge_attach(struct edge *edge, struct edge_driver *driver)
+{
+    edge->driver = driver;
+    edge->queue_limit = edge_queue_limit(edge->queue_limit, driver->can_push_back);
+}

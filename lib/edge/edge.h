@@ -1,0 +1,76 @@
+/*
+ * The host side of a link whose host is not ours. A veth or a guest has no line rate and ignores
+ * pauses, so the edge queues what it sends, serialises it, and obeys pauses on its behalf.
+ */
+#pragma once
+
+#include "core/classify.h"
+#include "core/port.h"
+#include "edge/mac_table.h"
+#include "edge/observer.h"
+#include "workload/raw.h"
+
+/* The driver's side. */
+struct edge_driver {
+    /* Takes a frame for the host. */
+    void (*deliver)(struct edge_driver *driver, struct frame *frame, picos now);
+    /* Optional, for a source that waits to be asked: the edge could take another frame. */
+    void (*invite)(struct edge_driver *driver, picos now);
+    /* The source can be left waiting, so the edge never overflows. */
+    bool can_push_back;
+};
+
+/* What all the edges of a fabric have in common. */
+struct edge_commons {
+    const struct classes *classes;
+    uint32_t max_frame;
+    struct mac_table macs;
+    struct observer *observer;
+    struct raw_flow *raw_flows;
+};
+
+struct edge {
+    struct port port;
+    struct edge_commons *commons;
+    struct edge_driver *driver;
+    uint32_t host;
+    int64_t queue_limit;
+    uint32_t expected; /* frames accepted whose time has not yet come */
+    uint64_t order;
+    struct delay_line arrivals;
+    struct frame_queue queues[PRIORITIES];
+};
+
+/* `queue_limit` may be AUTOMATIC. */
+void edge_init(struct edge *edge, struct edge_commons *commons, struct shard *shard, uint32_t host,
+               int64_t queue_limit);
+
+void edge_attach(struct edge *edge, struct edge_driver *driver);
+
+/*
+ * Takes a frame from the host, with `bytes`, `handle`, `length` and `time` set. Its time is no
+ * earlier than the model's, nor than the previous frame's.
+ */
+void edge_accept(struct edge *edge, struct frame *frame);
+
+/* Counts a frame from the host that could not be accepted. */
+static inline void edge_refuse(struct edge *edge, enum drop_reason reason, uint32_t length,
+                               picos now)
+{
+    drops_count(&edge->port.link.drops, reason, length, now);
+}
+
+/* Counts a frame for the host that the driver could not pass on. */
+static inline void edge_undelivered(struct edge *edge, enum drop_reason reason, uint32_t length,
+                                    picos now)
+{
+    drops_count(&edge->port.refused, reason, length, now);
+}
+
+static inline bool edge_is_full(const struct edge *edge)
+{
+    return edge->port.queued.level >= edge->queue_limit;
+}
+
+/* The default queue: short where the source can wait instead, long where it cannot. */
+int64_t edge_queue_limit(int64_t setting, bool can_push_back);

@@ -1,0 +1,44 @@
+/* Which host each MAC address names. Edges share one table, so they share one worker. */
+#pragma once
+
+#include "core/frame.h"
+#include "core/random.h"
+
+struct mac_entry {
+    uint64_t mac; /* zero in a free entry */
+    uint32_t host;
+    bool configured;
+};
+
+struct mac_table {
+    struct mac_entry *entries;
+    uint32_t mask, room;
+    uint64_t unlearnt; /* frames from new addresses that found the table full */
+};
+
+bool mac_table_init(struct mac_table *table, struct arena *arena, uint32_t hosts);
+
+/* The entry that holds `mac`, or the free one where it would go. */
+static inline struct mac_entry *mac_table_slot(const struct mac_table *table, uint64_t mac)
+{
+    uint32_t at = (uint32_t)((mac * GOLDEN_RATIO_64) >> 40);
+    while (table->entries[at & table->mask].mac != mac && table->entries[at & table->mask].mac)
+        at++;
+    return &table->entries[at & table->mask];
+}
+
+/* EVERY_HOST for a group or unknown address. */
+static inline uint32_t mac_table_find(const struct mac_table *table, uint64_t mac)
+{
+    const struct mac_entry *entry = mac_table_slot(table, mac);
+    return entry->mac ? entry->host : EVERY_HOST;
+}
+
+/* A learnt address follows its host when it moves; a configured one stays. */
+void mac_table_put(struct mac_table *table, uint64_t mac, uint32_t host, bool configured);
+
+static inline void mac_table_learn(struct mac_table *table, uint64_t mac, uint32_t host)
+{
+    if (RARELY(mac_table_find(table, mac) != host))
+        mac_table_put(table, mac, host, false);
+}

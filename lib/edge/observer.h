@@ -1,0 +1,35 @@
+/*
+ * Reads attached endpoints' RoCE as it enters and leaves the fabric, and counts what a NIC would
+ * know of itself: NAKs, resends, timeouts and bytes that arrived in order. It changes nothing.
+ */
+#pragma once
+
+#include "core/frame.h"
+
+enum {
+    OBSERVED_STREAMS = 1 << 14,
+    REMEMBERED_NAKS = 256,
+};
+
+/* One queue pair's requests, or its READ responses. */
+struct stream {
+    uint64_t key;
+    uint32_t last_sent, highest_sent;
+    uint32_t expected; /* by the receiver */
+    bool may_skip;     /* after a READ, whose responses take PSNs of their own */
+};
+
+struct transport_counters {
+    uint64_t delivered_bytes, retransmitted_bytes, naks, timeouts, cnps;
+};
+
+struct observer {
+    struct transport_counters counters;
+    uint32_t nak_count;
+    uint32_t naks[REMEMBERED_NAKS]; /* PSN + 1 of those not yet answered */
+    struct stream streams[OBSERVED_STREAMS];
+};
+
+/* Both take a RoCE frame. */
+void observer_enter(struct observer *observer, struct frame *frame);
+void observer_leave(struct observer *observer, const struct frame *frame);

@@ -1,0 +1,117 @@
+#include "fabric/course.h"
+
+#include "switch/pfc.h"
+
+/* Longer than a healthy fabric can hold frames without starting one on some link. */
+static picos stall_period(const struct fabric *fabric)
+{
+    const struct switch_settings *settings = &fabric->scenario->switching;
+    picos longest = 0;
+    for (uint32_t direction = 0; direction < 2 * fabric->scenario->cable_count; direction++) {
+        const struct link *link = &fabric->senders[direction]->link;
+        picos pause = time_of_bytes((int64_t)PAUSE_MAX_QUANTA * PAUSE_QUANTUM_BYTES, link->rate);
+        picos refresh = pfc_refresh_time(&settings->pfc, link->rate);
+        picos quiet = pause + (refresh == NEVER ? 0 : refresh) + 2 * link->delay +
+                      fabric_fault_delay(fabric, direction);
+        longest = MAX(longest, quiet);
+    }
+    return 2 * (longest + settings->latency + settings->pfc.assert_delay +
+                settings->pfc.response_delay);
+}
+
+void course_start(struct fabric *fabric)
+{
+    picos period = stall_period(fabric);
+    fabric->course = (struct course){.measuring = fabric->scenario->measure_from == 0,
+                                     .stall_period = period,
+                                     .next_stall_check = period};
+}
+
+picos course_next_event(const struct fabric *fabric)
+{
+    picos next = NEVER;
+    for (uint32_t i = 0; i < fabric->shard_count; i++)
+        next = MIN(next, event_queue_next(&fabric->shards[i].events));
+    return next;
+}
+
+picos course_milestone(const struct fabric *fabric)
+{
+    const struct course *course = &fabric->course;
+    picos milestone = MIN(MIN(fabric->scenario->stop, TIME_END), course->next_stall_check);
+    return course->measuring ? milestone : MIN(milestone, fabric->scenario->measure_from);
+}
+
+static void start_measuring(struct fabric *fabric, picos now)
+{
+    fabric->course.measuring = true;
+    for (uint32_t direction = 0; direction < 2 * fabric->scenario->cable_count; direction++) {
+        gauge_restart(&fabric->senders[direction]->queued, now);
+        struct switch_port *port = fabric_switch_port(fabric, direction);
+        if (!port)
+            continue;
+        port->node->buffer.peak = port->node->buffer.used;
+        for (unsigned priority = 0; priority < PRIORITIES; priority++)
+            port->queues[priority].highest = port->queues[priority].bytes;
+    }
+}
+
+/* Stalled: switches hold frames, and for a whole period have sent nothing but pauses. */
+static void check_for_stall(struct fabric *fabric, picos now)
+{
+    struct course *course = &fabric->course;
+    uint64_t progress = 0;
+    bool holds_frames = false;
+    for (uint32_t direction = 0; direction < 2 * fabric->scenario->cable_count; direction++) {
+        const struct port *port = fabric->senders[direction];
+        progress += port->link.frames;
+        if (!scenario_sender(fabric->scenario, direction).is_host) {
+            progress -= port->xoff_frames + port->xon_frames;
+            holds_frames |= port->waiting != 0;
+        }
+    }
+    if (holds_frames && progress == course->progress)
+        course->status = RUN_STALLED;
+    course->progress = progress;
+    /* An idle stretch is skipped in one step. */
+    picos next = course_next_event(fabric);
+    course->next_stall_check = MIN(next == NEVER ? now : next, TIME_END) + course->stall_period;
+}
+
+void course_reach(struct fabric *fabric, picos time)
+{
+    struct course *course = &fabric->course;
+    course->time = time;
+    if (!course->measuring && time >= fabric->scenario->measure_from)
+        start_measuring(fabric, time);
+    if (time >= course->next_stall_check)
+        check_for_stall(fabric, time);
+    if (course->status == RUN_GOING && time >= MIN(fabric->scenario->stop, TIME_END))
+        course->status = RUN_STOPPED;
+}
+
+void course_end(struct fabric *fabric, enum run_status status)
+{
+    fabric->course.status = status;
+    for (uint32_t i = 0; i < fabric->shard_count; i++)
+        fabric->course.time = MAX(fabric->course.time, fabric->shards[i].events.now);
+}
+
+picos course_plan(struct fabric *fabric)
+{
+    picos next = course_next_event(fabric);
+    if (next == NEVER)
+        course_end(fabric, RUN_COMPLETE);
+    while (fabric->course.status == RUN_GOING && course_milestone(fabric) < next)
+        course_reach(fabric, course_milestone(fabric));
+    picos milestone = course_milestone(fabric);
+    return fabric->lookahead > milestone - next ? milestone : next + fabric->lookahead - 1;
+}
+
+bool course_workload_is_sent(const struct fabric *fabric)
+{
+    for (uint32_t i = 0; i < fabric->scenario->flow_count; i++)
+        if (!fabric->flows[i].finished)
+            return false;
+    return true;
+}

@@ -1,0 +1,30 @@
+/*
+ * Moves a run through model time. Acts that concern the whole fabric (the start of measuring,
+ * the check for a stall, the stop) happen at milestones, which all workers have reached.
+ * Call these while no shard is running.
+ */
+#pragma once
+
+#include "fabric/fabric.h"
+
+void course_start(struct fabric *fabric);
+
+/* The earliest event in any shard; NEVER if there is none. */
+picos course_next_event(const struct fabric *fabric);
+
+/* No shard may handle an event after this until course_reach has been told of it. */
+picos course_milestone(const struct fabric *fabric);
+
+/* Everything up to and including `time`, which is not past the milestone, has been handled. */
+void course_reach(struct fabric *fabric, picos time);
+
+/*
+ * For virtual time: the last time to which every shard may now run on its own. Passes any
+ * milestones before the next event, and ends the run if nothing is left to happen.
+ */
+picos course_plan(struct fabric *fabric);
+
+/* Ends the run at its latest event. */
+void course_end(struct fabric *fabric, enum run_status status);
+
+bool course_workload_is_sent(const struct fabric *fabric);

@@ -1,0 +1,164 @@
+#include "fabric/design.h"
+
+#include "core/units.h"
+#include "core/warning.h"
+#include "scenario/setting.h"
+#include "switch/pfc.h"
+
+/* 4.096 µs × 2^14: the timeout that perftest and most verbs programs ask for. */
+#define USUAL_ROCE_TIMEOUT (67 * MILLISECOND)
+
+/* Where one hog settles. */
+static double share_of(double alpha, int64_t pool)
+{
+    return alpha / (1 + alpha) * (double)pool;
+}
+
+static void check_headroom(const struct fabric *fabric, const struct switch_node *node,
+                           json_t *warnings)
+{
+    const struct scenario *scenario = fabric->scenario;
+    const struct pfc_settings *pfc = &node->settings->pfc;
+    int64_t total = 0;
+    int64_t worst_shortfall = 0;
+    uint32_t worst = 0;
+    for (uint32_t direction = 0; direction < 2 * scenario->cable_count; direction++) {
+        const struct switch_port *port = fabric_switch_port(fabric, direction);
+        if (!port || port->node != node)
+            continue;
+        int64_t needed = fabric_headroom_needed(fabric, direction);
+        total += needed * __builtin_popcount(node->lossless);
+        if (needed - port->headroom > worst_shortfall) {
+            worst_shortfall = needed - port->headroom;
+            worst = direction;
+        }
+    }
+    const char *name = scenario->switches[node->index].name;
+    if (worst_shortfall && pfc->headroom == AUTOMATIC)
+        warn_about(warnings, "headroom_does_not_fit", name,
+                   "its ports need %s of headroom, over half the buffer, so each has less and "
+                   "lossless frames can be dropped; raise switch.buffer.size to %ld, or shorten "
+                   "the links or switch.max_frame",
+                   BYTES_TEXT(total), 2 * total);
+    else if (worst_shortfall)
+        warn_about(warnings, "headroom_too_small",
+                   scenario_direction_name(scenario, worst ^ 1).text,
+                   "%ld B can arrive after XOFF but the headroom is %ld B, so lossless frames can "
+                   "be dropped; set switch.pfc.headroom to \"auto\"",
+                   pfc->headroom + worst_shortfall, pfc->headroom);
+    if (pfc->headroom_pool && pfc->headroom_pool < total)
+        warn_about(warnings, "headroom_pool_oversubscribed", name,
+                   "if all its ports pause at once they need %s, and the pool has %s; raise "
+                   "switch.pfc.headroom_pool to rule out drops",
+                   BYTES_TEXT(total), BYTES_TEXT(pfc->headroom_pool));
+}
+
+static void check_pause_refresh(const struct fabric *fabric, json_t *warnings)
+{
+    const struct pfc_settings *pfc = &fabric->scenario->switching.pfc;
+    for (uint32_t direction = 0; direction < 2 * fabric->scenario->cable_count; direction++) {
+        if (!fabric_switch_port(fabric, direction))
+            continue;
+        int64_t rate = fabric->senders[direction]->link.rate;
+        /* A refresh may have to wait behind a frame, and behind the pause before it. */
+        uint32_t ahead = wire_bytes(fabric->commons.max_frame) + wire_bytes(ETHERNET_MIN_BYTES);
+        picos wait = time_of_bytes(ahead, rate) + fabric_fault_delay(fabric, direction);
+        if (pfc_refresh_time(pfc, rate) <= pfc_pause_time(pfc, rate) - wait)
+            continue;
+        warn_about(warnings, "pause_can_lapse",
+                   scenario_direction_name(fabric->scenario, direction).text,
+                   "a pause lasts %s and can run out before it is renewed, so lossless frames can "
+                   "be dropped; raise switch.pfc.quanta or lower switch.pfc.refresh",
+                   TIME_TEXT(pfc_pause_time(pfc, rate)));
+        return;
+    }
+}
+
+static void check_pause_loss(const struct fabric *fabric, json_t *warnings)
+{
+    for (uint32_t i = 0; i < fabric->scenario->fault_count; i++) {
+        const struct fault_spec *fault = &fabric->scenario->faults[i];
+        const struct fault_settings *settings = &fault->settings;
+        bool from_switch =
+            fault->direction_count == 2 || fabric_switch_port(fabric, fault->directions[0]);
+        if (from_switch && settings->only == FAULT_ON_ALL &&
+            (settings->loss > 0 || settings->drop_every))
+            warn_about(warnings, "pauses_can_be_lost", place_of_item("faults", i).text,
+                       "it loses pause frames too, which can overrun the headroom or leave a "
+                       "sender paused; add \"only\": \"roce\" to spare them");
+    }
+}
+
+static void check_senders(const struct fabric *fabric, json_t *warnings)
+{
+    const struct scenario *scenario = fabric->scenario;
+    for (uint32_t i = 0; i < scenario->host_count; i++)
+        if (fabric->hosts[i].edge && !scenario->hosts[i].edge.obey_pauses)
+            warn_about(warnings, "pauses_not_obeyed", scenario->hosts[i].name,
+                       "its edge ignores pauses, so its frames are lossless only if it obeys them "
+                       "itself, and at once; set edge.obey_pauses to true");
+}
+
+static void check_marking(const struct fabric *fabric, json_t *warnings)
+{
+    const struct switch_node *node = &fabric->switches[0];
+    const struct ecn_settings *ecn = &node->settings->ecn;
+    double xoff =
+        share_of(node->buffer.alpha, node->buffer.shared.size) + (double)node->buffer.reserved;
+    if ((node->marked & node->lossless) && xoff <= (double)ecn->kmin)
+        warn_about(warnings, "pause_before_marking", "switch.ecn.kmin",
+                   "one sender is paused at %s, before marking starts at %s; lower it, or raise "
+                   "switch.buffer.size or alpha",
+                   BYTES_TEXT(xoff), BYTES_TEXT(ecn->kmin));
+    if (node->dropped_if_ect & node->lossless)
+        warn_about(warnings, "wred_in_lossless_class", "switch.ecn.action",
+                   "a lossless priority never drops, so RED does nothing there; turn PFC off to "
+                   "study WRED");
+}
+
+/* The most that one port's queue can hold, with every other port sending to it. */
+static double deepest_queue(const struct switch_node *node)
+{
+    const struct buffer *buffer = &node->buffer;
+    if (node->lossless)
+        return share_of(buffer->alpha * (node->port_count - 1), buffer->shared.size);
+    return MIN(share_of(buffer->lossy_alpha, buffer->lossy->size), (double)buffer->queue_limit);
+}
+
+static void check_host_timers(const struct fabric *fabric, json_t *warnings)
+{
+    const struct scenario *scenario = fabric->scenario;
+    const struct host_spec *slowest = NULL;
+    double longest = USUAL_ROCE_TIMEOUT;
+    for (uint32_t i = 0; i < scenario->host_count; i++) {
+        const struct host_spec *host = &scenario->hosts[i];
+        if (!attachment_is_live(host->attach.kind) || host->attach.kind == ATTACH_MEMORY)
+            continue;
+        const struct switch_port *port = fabric_switch_port(fabric, 2 * host->cable + 1);
+        picos wait = time_of_bytes((int64_t)deepest_queue(port->node), host->rate);
+        double wall = ((double)wait + 4 * (double)host->delay) * scenario->dilation;
+        if (wall > longest) {
+            longest = wall;
+            slowest = host;
+        }
+    }
+    if (slowest)
+        warn_about(warnings, "outlasts_host_timers", slowest->name,
+                   "a full queue towards it, or the pause that this causes, lasts %s of wall time, "
+                   "and a RoCE sender usually times out after 67 ms; raise its timeout (perftest: "
+                   "-u 20), or model a smaller buffer",
+                   TIME_TEXT(longest));
+}
+
+void design_check(const struct fabric *fabric, json_t *warnings)
+{
+    if (lossless_priorities(&fabric->scenario->switching)) {
+        for (uint32_t i = 0; i < fabric->scenario->switch_count; i++)
+            check_headroom(fabric, &fabric->switches[i], warnings);
+        check_pause_refresh(fabric, warnings);
+        check_pause_loss(fabric, warnings);
+        check_senders(fabric, warnings);
+        check_marking(fabric, warnings);
+    }
+    check_host_timers(fabric, warnings);
+}

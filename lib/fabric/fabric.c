@@ -1,0 +1,258 @@
+#include "fabric/fabric.h"
+
+#include "core/units.h"
+#include "fabric/course.h"
+#include "fabric/routes.h"
+#include "switch/headroom.h"
+
+struct switch_port *fabric_switch_port(const struct fabric *fabric, uint32_t direction)
+{
+    if (scenario_sender(fabric->scenario, direction).is_host)
+        return NULL;
+    return CONTAINER_OF(fabric->senders[direction], struct switch_port, port);
+}
+
+picos fabric_fault_delay(const struct fabric *fabric, uint32_t direction)
+{
+    const struct link *link = &fabric->senders[direction]->link;
+    picos frame_time = time_of_bytes(wire_bytes(fabric->commons.max_frame), link->rate);
+    picos delay = 0;
+    for (const struct fault *fault = link->faults; fault; fault = fault->next)
+        delay += fault_longest_delay(fault->settings, frame_time);
+    return delay;
+}
+
+int64_t fabric_headroom_needed(const struct fabric *fabric, uint32_t direction)
+{
+    const struct link *link = &fabric->senders[direction]->link;
+    picos round_trip = 2 * link->delay + fabric_fault_delay(fabric, direction) +
+                       fabric_fault_delay(fabric, direction ^ 1);
+    return headroom_needed(&fabric->scenario->switching, link->rate, round_trip);
+}
+
+static struct shard *shard_for(const struct fabric *fabric, uint32_t index, uint32_t count)
+{
+    return &fabric->shards[(uint64_t)index * fabric->shard_count / count];
+}
+
+static bool build_switches(struct fabric *fabric)
+{
+    const struct scenario *scenario = fabric->scenario;
+    uint32_t *ports = ARENA_ARRAY(&fabric->arena, uint32_t, scenario->switch_count);
+    if (!ports)
+        return false;
+    for (uint32_t direction = 0; direction < 2 * scenario->cable_count; direction++)
+        if (!scenario_sender(scenario, direction).is_host)
+            ports[scenario_sender(scenario, direction).index]++;
+
+    for (uint32_t i = 0; i < scenario->switch_count; i++) {
+        struct switch_port *room = ARENA_ARRAY(&fabric->arena, struct switch_port, ports[i]);
+        if (!room)
+            return false;
+        switch_init(&fabric->switches[i], &scenario->switching,
+                    shard_for(fabric, i, scenario->switch_count), i, room, ports[i]);
+        ports[i] = 0;
+    }
+    for (uint32_t direction = 0; direction < 2 * scenario->cable_count; direction++) {
+        struct node_id node = scenario_sender(scenario, direction);
+        if (!node.is_host)
+            fabric->senders[direction] =
+                &fabric->switches[node.index].ports[ports[node.index]++].port;
+    }
+    return true;
+}
+
+static struct port *build_attached_host(struct fabric *fabric, uint32_t index)
+{
+    const struct edge_settings *settings = &fabric->scenario->hosts[index].edge;
+    struct edge *edge = fabric->hosts[index].edge = ARENA_ARRAY(&fabric->arena, struct edge, 1);
+    if (!edge)
+        return NULL;
+    edge_init(edge, &fabric->commons, &fabric->shards[0], index, settings->queue);
+    edge->port.obeyed = settings->obey_pauses ? ALL_PRIORITIES : 0;
+    return &edge->port;
+}
+
+static struct port *build_modelled_host(struct fabric *fabric, uint32_t index)
+{
+    const struct scenario *scenario = fabric->scenario;
+    struct raw_host *raw = ARENA_ARRAY(&fabric->arena, struct raw_host, 1);
+    if (!raw)
+        return NULL;
+    /* A host stays with its switch, unless that would leave workers with nothing to do. */
+    uint32_t its_switch = scenario->cables[scenario->hosts[index].cable].ends[1].index;
+    raw_host_init(raw,
+                  scenario->switch_count >= fabric->shard_count
+                      ? fabric->switches[its_switch].shard
+                      : shard_for(fabric, index, scenario->host_count),
+                  fabric->flows);
+    raw->port.obeyed = ALL_PRIORITIES;
+    fabric->hosts[index].raw = raw;
+    return &raw->port;
+}
+
+static bool build_hosts(struct fabric *fabric)
+{
+    const struct scenario *scenario = fabric->scenario;
+    struct edge_commons *commons = &fabric->commons;
+    *commons = (struct edge_commons){.classes = &scenario->switching.classes,
+                                     .max_frame = (uint32_t)scenario->switching.max_frame,
+                                     .observer = ARENA_ARRAY(&fabric->arena, struct observer, 1),
+                                     .raw_flows = fabric->flows};
+    if (!commons->observer || !mac_table_init(&commons->macs, &fabric->arena, scenario->host_count))
+        return false;
+    for (uint32_t i = 0; i < scenario->host_count; i++) {
+        const struct host_spec *spec = &scenario->hosts[i];
+        struct port *port = spec->attach.kind == ATTACH_NONE ? build_modelled_host(fabric, i)
+                                                             : build_attached_host(fabric, i);
+        if (!port)
+            return false;
+        port->mac = spec->mac;
+        port->response_delay = scenario->switching.pfc.response_delay;
+        fabric->senders[(size_t)2 * spec->cable] = port;
+        mac_table_put(&commons->macs, spec->mac, i, true);
+    }
+    return true;
+}
+
+static bool connect_cables(struct fabric *fabric)
+{
+    const struct scenario *scenario = fabric->scenario;
+    uint32_t directions = 2 * scenario->cable_count;
+    picos *histograms = ARENA_ARRAY(&fabric->arena, picos, (size_t)directions * GAUGE_BUCKETS);
+    if (!histograms)
+        return false;
+    for (uint32_t direction = 0; direction < directions; direction++) {
+        const struct cable_spec *cable = &scenario->cables[direction / 2];
+        struct port *port = fabric->senders[direction];
+        port_connect(port, fabric->senders[direction ^ 1], cable->rate, cable->delay,
+                     histograms + (size_t)direction * GAUGE_BUCKETS);
+        if (port->link.crosses_shards)
+            fabric->lookahead = MIN(fabric->lookahead, link_lookahead(&port->link));
+    }
+    return true;
+}
+
+static void add_faults(struct fabric *fabric)
+{
+    const struct scenario *scenario = fabric->scenario;
+    for (uint32_t slot = 0; slot < 2 * scenario->fault_count; slot++) {
+        const struct fault_spec *spec = &scenario->faults[slot / 2];
+        if (slot % 2 >= spec->direction_count)
+            continue;
+        struct link *link = &fabric->senders[spec->directions[slot % 2]]->link;
+        fabric->faults[slot] = (struct fault){
+            .settings = &spec->settings,
+            .next = link->faults,
+            .random = random_stream((uint64_t)scenario->seed, RANDOM_FOR_FAULT, slot)};
+        link->faults = &fabric->faults[slot];
+    }
+}
+
+static int divide_buffer(struct fabric *fabric, struct switch_node *node, struct problem *problem)
+{
+    const struct switch_settings *settings = node->settings;
+    int64_t groups = __builtin_popcount(node->lossless);
+    int64_t half = settings->buffer.size / 2;
+    int64_t total = 0;
+    for (uint32_t i = 0; i < node->port_count; i++)
+        total += groups * node->ports[i].headroom;
+
+    if (groups && settings->pfc.headroom_pool) {
+        total = settings->pfc.headroom_pool;
+    } else if (settings->pfc.headroom == AUTOMATIC && total > half) {
+        for (uint32_t i = 0; i < node->port_count; i++)
+            node->ports[i].headroom = (int64_t)((__int128)node->ports[i].headroom * half / total);
+        total = half;
+    }
+    int64_t set_aside = buffer_set_aside(&settings->buffer, node->port_count, total);
+    if (set_aside > settings->buffer.size)
+        return FAIL(problem,
+                    "switch.buffer.size: %s is less than the %s that %s sets aside as headroom, "
+                    "reserved space and lossy pool; raise it or lower those",
+                    BYTES_TEXT(settings->buffer.size), BYTES_TEXT(set_aside),
+                    fabric->scenario->switches[node->index].name);
+    buffer_init(&node->buffer, &settings->buffer, node->port_count, total);
+    return 0;
+}
+
+static int divide_buffers(struct fabric *fabric, struct problem *problem)
+{
+    const struct scenario *scenario = fabric->scenario;
+    int64_t given = scenario->switching.pfc.headroom;
+    for (uint32_t direction = 0; direction < 2 * scenario->cable_count; direction++) {
+        struct switch_port *port = fabric_switch_port(fabric, direction);
+        if (port && port->node->lossless)
+            port->headroom = given == AUTOMATIC ? fabric_headroom_needed(fabric, direction) : given;
+    }
+    for (uint32_t i = 0; i < scenario->switch_count; i++)
+        if (divide_buffer(fabric, &fabric->switches[i], problem))
+            return -1;
+    return 0;
+}
+
+static void start_flows(struct fabric *fabric)
+{
+    const struct scenario *scenario = fabric->scenario;
+    for (uint32_t i = 0; i < scenario->flow_count; i++) {
+        const struct flow_spec *flow = &scenario->flows[i];
+        raw_host_add(fabric->hosts[flow->from].raw, i, flow->settings, fabric->commons.classes,
+                     (struct endpoint){flow->from, scenario->hosts[flow->from].mac},
+                     (struct endpoint){flow->to, scenario->hosts[flow->to].mac});
+    }
+    for (uint32_t i = 0; i < scenario->host_count; i++)
+        if (fabric->hosts[i].raw)
+            raw_host_start(fabric->hosts[i].raw);
+}
+
+static bool build_parts(struct fabric *fabric)
+{
+    const struct scenario *scenario = fabric->scenario;
+    struct arena *arena = &fabric->arena;
+    fabric->shards = ARENA_ARRAY(arena, struct shard, fabric->shard_count);
+    fabric->switches = ARENA_ARRAY(arena, struct switch_node, scenario->switch_count);
+    fabric->hosts = ARENA_ARRAY(arena, struct host, scenario->host_count);
+    fabric->senders = ARENA_ARRAY(arena, struct port *, (size_t)2 * scenario->cable_count);
+    fabric->faults = ARENA_ARRAY(arena, struct fault, (size_t)2 * scenario->fault_count);
+    fabric->flows = ARENA_ARRAY(arena, struct raw_flow, scenario->flow_count);
+    if (!fabric->shards || !fabric->switches || !fabric->hosts || !fabric->senders ||
+        !fabric->faults || !fabric->flows)
+        return false;
+    for (uint32_t i = 0; i < fabric->shard_count; i++)
+        fabric->shards[i].events = (struct event_queue){.seed = hash64((uint64_t)scenario->seed),
+                                                        .next_origin = &fabric->next_origin};
+    if (!build_switches(fabric) || !build_hosts(fabric) || !connect_cables(fabric))
+        return false;
+    for (uint32_t i = 0; i < fabric->shard_count; i++)
+        if (!event_queue_reserve(&fabric->shards[i].events, arena))
+            return false;
+    return true;
+}
+
+int fabric_build(struct fabric *fabric, const struct scenario *scenario, uint32_t shard_count,
+                 struct problem *problem)
+{
+    *fabric = (struct fabric){.scenario = scenario, .shard_count = shard_count, .lookahead = NEVER};
+    if (!build_parts(fabric))
+        return FAIL_NO_MEMORY(problem);
+    add_faults(fabric);
+    if (routes_build(fabric, problem) || divide_buffers(fabric, problem))
+        return -1;
+    start_flows(fabric);
+    course_start(fabric);
+    return 0;
+}
+
+void fabric_use_store(struct fabric *fabric, struct byte_store *store)
+{
+    for (uint32_t i = 0; i < fabric->shard_count; i++)
+        fabric->shards[i].pool.store = store;
+}
+
+void fabric_release(struct fabric *fabric)
+{
+    for (uint32_t i = 0; fabric->shards && i < fabric->shard_count; i++)
+        shard_release(&fabric->shards[i]);
+    arena_release(&fabric->arena);
+    *fabric = (struct fabric){0};
+}

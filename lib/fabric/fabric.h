@@ -1,0 +1,67 @@
+/* A scenario's nodes and links, assembled and spread over shards. */
+#pragma once
+
+#include "edge/edge.h"
+#include "scenario/scenario.h"
+#include "switch/switch.h"
+
+enum run_status {
+    RUN_GOING,
+    RUN_COMPLETE,
+    RUN_STOPPED,
+    RUN_STALLED,
+    RUN_FAILED,
+};
+
+/* Where a run has got to. course.h moves it on. */
+struct course {
+    enum run_status status;
+    picos time; /* everything up to and including it has been handled */
+    bool measuring;
+    picos stall_period, next_stall_check;
+    uint64_t progress;
+};
+
+struct host {
+    struct edge *edge;    /* of an attached host */
+    struct raw_host *raw; /* of a modelled one */
+};
+
+struct fabric {
+    const struct scenario *scenario;
+    uint32_t shard_count;
+    struct shard *shards;
+    picos lookahead; /* how far a shard may run ahead of the earliest event anywhere */
+    struct course course;
+
+    struct switch_node *switches;
+    struct host *hosts;
+    struct port **senders; /* by direction */
+    struct fault *faults;  /* two for each of the scenario's: one per direction */
+    struct raw_flow *flows;
+    struct edge_commons commons;
+
+    uint32_t next_origin;
+    struct arena arena;
+};
+
+/*
+ * Attached hosts are all in shard 0, and each needs edge_attach before the first event. The
+ * fabric must stay where it is, and be released even after a failure.
+ */
+int fabric_build(struct fabric *fabric, const struct scenario *scenario, uint32_t shard_count,
+                 struct problem *problem);
+
+/* Before any frame has bytes. */
+void fabric_use_store(struct fabric *fabric, struct byte_store *store);
+
+void fabric_release(struct fabric *fabric);
+
+/* The switch port that sends in a direction; NULL if a host does. */
+struct switch_port *fabric_switch_port(const struct fabric *fabric, uint32_t direction);
+
+/* The most by which faults can lengthen a trip in one direction. */
+picos fabric_fault_delay(const struct fabric *fabric, uint32_t direction);
+
+/* What the port that sends in `direction` needs for each lossless group that it receives. */
+int64_t fabric_headroom_needed(const struct fabric *fabric, uint32_t direction);

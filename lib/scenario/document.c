@@ -1,0 +1,120 @@
+#include "scenario/document.h"
+
+#include <ctype.h>
+#include <stdbool.h>
+#include <string.h>
+
+static bool starts_with(const char *text, size_t length, const char *prefix)
+{
+    return length >= strlen(prefix) && memcmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static const char *remedy_for(const json_error_t *error)
+{
+    switch (json_error_code(error)) {
+    case json_error_duplicate_key:
+        return "give each key once";
+    case json_error_invalid_utf8:
+        return "save the file as UTF-8";
+    case json_error_premature_end_of_input:
+        return "the file ends too early; look for a missing bracket or quote";
+    default:
+        return "JSON needs double quotes round keys and text, and takes no comments or trailing "
+               "commas";
+    }
+}
+
+json_t *document_parse(const char *name, const char *text, size_t length, struct problem *problem)
+{
+    if (starts_with(text, length, "\xff\xfe") || starts_with(text, length, "\xfe\xff")) {
+        problem_describe(problem, "%s: the file is UTF-16; save it as UTF-8", name);
+        return NULL;
+    }
+    size_t mark = starts_with(text, length, "\xef\xbb\xbf") ? 3 : 0;
+    json_error_t error;
+    json_t *document = json_loadb(text + mark, length - mark, JSON_REJECT_DUPLICATES, &error);
+    if (!document)
+        problem_describe(problem, "%s:%d:%d: %s; %s", name, error.line, error.column, error.text,
+                         remedy_for(&error));
+    return document;
+}
+
+json_t *document_value(const char *text, size_t length)
+{
+    json_t *value = json_loadb(text, length, JSON_DECODE_ANY, NULL);
+    return value ? value : json_stringn(text, length);
+}
+
+/* The top-level lists, which `--set faults.0.loss=…` may have to create. */
+static bool names_a_list(const char *key, size_t length)
+{
+    return (length == strlen("faults") && starts_with(key, length, "faults")) ||
+           (length == strlen("workload") && starts_with(key, length, "workload"));
+}
+
+static bool to_index(const json_t *list, const char *key, size_t length, size_t *index)
+{
+    char *end;
+    *index = strtoul(key, &end, 10);
+    return isdigit((unsigned char)*key) && end == key + length && *index <= json_array_size(list);
+}
+
+/* Takes `value`. One past a list's end appends. */
+static int put(json_t *parent, const char *key, size_t length, size_t index, json_t *value)
+{
+    if (json_is_object(parent))
+        return json_object_setn_new(parent, key, length, value);
+    if (index == json_array_size(parent))
+        return json_array_append_new(parent, value);
+    return json_array_set_new(parent, index, value);
+}
+
+/* Finds the container in which the path's last key goes. */
+static json_t *descend(json_t *parent, const char *path, const char **key, size_t *index,
+                       struct problem *problem)
+{
+    for (*key = path;;) {
+        size_t length = strcspn(*key, ".");
+        int above = *key == path ? 0 : (int)(*key - path - 1);
+        if (!length) {
+            problem_describe(problem, "expected a dotted path such as switch.pfc.enabled");
+            return NULL;
+        }
+        if (json_is_array(parent) && !to_index(parent, *key, length, index)) {
+            problem_describe(problem, "%.*s is a list; follow it with a number from 0 to %zu",
+                             above, path, json_array_size(parent));
+            return NULL;
+        }
+        if (!json_is_array(parent) && !json_is_object(parent)) {
+            problem_describe(problem, "%.*s has no parts; set it as a whole", above, path);
+            return NULL;
+        }
+        if (!(*key)[length])
+            return parent;
+        json_t *child = json_is_array(parent) ? json_array_get(parent, *index)
+                                              : json_object_getn(parent, *key, length);
+        if (!child) {
+            child = *key == path && names_a_list(*key, length) ? json_array() : json_object();
+            if (put(parent, *key, length, *index, child)) {
+                problem_describe(problem, "the key is not UTF-8; type it again");
+                return NULL;
+            }
+        }
+        parent = child;
+        *key += length + 1;
+    }
+}
+
+int document_set(json_t *document, const char *path, json_t *value, struct problem *problem)
+{
+    const char *key;
+    size_t index = 0;
+    json_t *parent = descend(document, path, &key, &index, problem);
+    if (!parent) {
+        json_decref(value);
+        return -1;
+    }
+    if (put(parent, key, strlen(key), index, value))
+        return FAIL(problem, "the key or value is not UTF-8; type it again");
+    return 0;
+}

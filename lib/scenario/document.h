@@ -1,0 +1,15 @@
+/* A scenario as JSON, before it is checked. */
+#pragma once
+
+#include <jansson.h>
+
+#include "core/problem.h"
+
+/* `name` is for messages. NULL on failure. */
+json_t *document_parse(const char *name, const char *text, size_t length, struct problem *problem);
+
+/* What a command line's VALUE means: JSON if it reads as that, else text. NULL if not UTF-8. */
+json_t *document_value(const char *text, size_t length);
+
+/* Sets a dotted path such as "workload.0.bytes", making what it passes through. Takes `value`. */
+int document_set(json_t *document, const char *path, json_t *value, struct problem *problem);

@@ -1,0 +1,107 @@
+#include "scenario/reference.h"
+
+#include <string.h>
+
+#include "scenario/tables.h"
+
+static void write_rows(FILE *out, const struct setting *table, const char *parent, bool inherits);
+
+static void write_row(FILE *out, const struct setting *setting, const char *parent, bool inherits)
+{
+    struct place place = place_of_key(parent, setting->name);
+    if (setting->kind == SETTING_GROUP) {
+        write_rows(out, setting->members, place.text, inherits);
+        return;
+    }
+    fprintf(out, "| `%s` | %s | ", place.text, setting_describe(setting).text);
+    if (setting->required)
+        fputs("required", out);
+    else if (setting->fallback)
+        fprintf(out, inherits ? "inherited" : "`%s`", setting->fallback);
+    fprintf(out, " | %s |\n", setting->help);
+    if (setting->members)
+        write_rows(out, setting->members, place_of_key(place.text, setting->item).text,
+                   setting->members == host_table);
+}
+
+static void write_rows(FILE *out, const struct setting *table, const char *parent, bool inherits)
+{
+    for (const struct setting *setting = table; setting->name; setting++)
+        write_row(out, setting, parent, inherits);
+}
+
+void reference_write_settings(FILE *out)
+{
+    static const char head[] = "| Key | Values | Default | Meaning |\n|---|---|---|---|\n";
+    fprintf(out, "## General\n\n%s", head);
+    for (const struct setting *setting = scenario_table; setting->name; setting++) {
+        if (setting->members)
+            fprintf(out, "\n## `%s`\n\n%s", setting->name, head);
+        write_row(out, setting, "", false);
+    }
+}
+
+static json_t *object_schema(const struct setting *table);
+
+/* Numbers may be written as text with a unit, which only the parser can judge. */
+static json_t *value_schema(const struct setting *setting)
+{
+    json_t *words;
+    switch (setting->kind) {
+    case SETTING_FLAG:
+        return json_pack("{ss}", "type", "boolean");
+    case SETTING_TEXT:
+        return json_pack("{ss}", "type", "string");
+    case SETTING_WHOLE:
+    case SETTING_REAL:
+        return json_pack("{s[ss]sfsf}", "type", "number", "string", "minimum", setting->min,
+                         "maximum", setting->max);
+    case SETTING_PRIORITIES:
+        return json_pack("{s[ss]s{sssisi}}", "type", "array", "integer", "items", "type", "integer",
+                         "minimum", 0, "maximum", PRIORITIES - 1);
+    case SETTING_CHOICE:
+        words = json_array();
+        for (const char *const *choice = setting->choices; *choice; choice++)
+            json_array_append_new(words, json_string(*choice));
+        return json_pack("{so}", "enum", words);
+    case SETTING_GROUP:
+        return object_schema(setting->members);
+    case SETTING_CUSTOM:
+        break;
+    }
+    if (!setting->members)
+        return json_object();
+    json_t *item = object_schema(setting->members);
+    if (setting->members == link_table)
+        json_object_del(item, "type"); /* a link may be text or a pair as well */
+    if (strcmp(setting->item, "N") == 0)
+        return json_pack("{ssso}", "type", "array", "items", item);
+    return json_pack("{ssso}", "type", "object", "additionalProperties", item);
+}
+
+static json_t *object_schema(const struct setting *table)
+{
+    json_t *properties = json_object();
+    json_t *required = json_array();
+    for (const struct setting *setting = table; setting->name; setting++) {
+        json_t *schema = value_schema(setting);
+        if (setting->help)
+            json_object_set_new(schema, "description", json_string(setting->help));
+        if (setting->fallback)
+            json_object_set_new(schema, "default",
+                                json_loads(setting->fallback, JSON_DECODE_ANY, NULL));
+        if (setting->required)
+            json_array_append_new(required, json_string(setting->name));
+        json_object_set_new(properties, setting->name, schema);
+    }
+    return json_pack("{sssbsoso}", "type", "object", "additionalProperties", false, "required",
+                     required, "properties", properties);
+}
+
+json_t *reference_schema(void)
+{
+    json_t *schema = json_pack("{ssss}", "$schema", "https://json-schema.org/draft/2020-12/schema",
+                               "title", "rocelab scenario");
+    json_object_update_new(schema, object_schema(scenario_table));
+    return schema;
+}

@@ -1,0 +1,160 @@
+/* A scenario: JSON turned into checked settings, with every name resolved. */
+#pragma once
+
+#include <jansson.h>
+
+#include "core/fault.h"
+#include "core/problem.h"
+#include "switch/settings.h"
+#include "workload/raw.h"
+
+enum {
+    SCENARIO_VERSION = 1,
+    MAX_HOSTS = 16384,
+    MAX_SWITCHES = 1024,
+    NAME_BYTES = 32,
+    /* What a link's MTU needs over the path MTU. Linux asks for 96; 4,200 is the custom. */
+    PATH_MTU_OVERHEAD = 96,
+};
+
+enum attachment_kind {
+    ATTACH_NONE, /* a modelled host */
+    ATTACH_AF_PACKET,
+    ATTACH_TAP,
+    ATTACH_VHOST,
+    ATTACH_MEMIF,
+    ATTACH_MEMORY,
+    ATTACH_PCAP,
+};
+
+struct attachment {
+    enum attachment_kind kind;
+    const char *text;   /* as written */
+    const char *target; /* interface, socket or input file; empty if a file is left out */
+    const char *output; /* pcap only; empty if left out */
+};
+
+struct edge_settings {
+    bool obey_pauses;
+    int64_t queue;
+};
+
+struct host_spec {
+    char name[NAME_BYTES];
+    uint32_t cable;
+    struct attachment attach;
+    uint64_t mac;
+    struct edge_settings edge;
+    int64_t rate;
+    picos delay;
+};
+
+struct switch_spec {
+    char name[NAME_BYTES];
+};
+
+struct node_id {
+    bool is_host;
+    uint32_t index;
+};
+
+/*
+ * Both directions of a link. A host is always ends[0]. Direction `2 * cable + end` is the one that
+ * `end` sends on, so `direction ^ 1` is the way back.
+ */
+struct cable_spec {
+    struct node_id ends[2];
+    int64_t rate;
+    picos delay;
+};
+
+struct fault_spec {
+    struct fault_settings settings;
+    const char *link;
+    uint32_t directions[2], direction_count;
+};
+
+struct flow_spec {
+    const struct raw_settings *settings;
+    const char *name;
+    uint32_t item; /* of the workload */
+    uint32_t from, to;
+};
+
+enum topology_kind {
+    TOPOLOGY_STAR,
+    TOPOLOGY_GRAPH,
+};
+
+struct topology_settings {
+    int kind; /* enum topology_kind */
+    int64_t hosts, rate;
+    picos delay;
+    json_t *switches, *links;
+};
+
+struct nic_settings {
+    int64_t mtu, dscp;
+};
+
+enum polling {
+    POLLING_ADAPTIVE,
+    POLLING_BUSY,
+};
+
+struct live_settings {
+    int polling; /* enum polling */
+    picos late_limit;
+    int64_t ring, frames;
+    bool hugepages;
+    const char *eal;
+};
+
+struct scenario {
+    int64_t version, seed;
+    const char *description;
+    picos stop, measure_from;
+    double dilation;
+    struct topology_settings topology;
+    struct switch_settings switching;
+    struct nic_settings nic;
+    bool names_path_mtu; /* so a port that cannot carry it is refused */
+    struct edge_settings edge;
+    struct live_settings live;
+
+    uint32_t host_count, switch_count, cable_count, fault_count, flow_count;
+    struct host_spec *hosts;
+    struct switch_spec *switches;
+    struct cable_spec *cables;
+    struct fault_spec *faults;
+    struct flow_spec *flows;
+
+    json_t *host_items, *fault_items, *workload_items; /* only while reading */
+    struct arena arena;
+};
+
+/* The scenario keeps nothing of `document`. Release it even after a failure. */
+int scenario_read(struct scenario *scenario, json_t *document, struct problem *problem);
+void scenario_release(struct scenario *scenario);
+
+struct direction_name {
+    char text[2 * NAME_BYTES + 2];
+};
+
+/* Such as "h1->s0". */
+struct direction_name scenario_direction_name(const struct scenario *scenario, uint32_t direction);
+
+/* Resolves "a->b" or "a<->b". Returns how many directions that is, or -1. */
+int scenario_find_directions(const struct scenario *scenario, const char *text,
+                             uint32_t directions[2], struct problem *problem);
+
+static inline struct node_id scenario_sender(const struct scenario *scenario, uint32_t direction)
+{
+    return scenario->cables[direction / 2].ends[direction % 2];
+}
+
+/* Something real is behind it, with its own clock. */
+static inline bool attachment_is_live(enum attachment_kind kind)
+{
+    return kind != ATTACH_NONE && kind != ATTACH_PCAP;
+}

@@ -1,0 +1,285 @@
+#include "scenario/setting.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdarg.h>
+#include <string.h>
+#include <strings.h>
+
+#include "wire/headers.h"
+
+struct place place_of_key(const char *parent, const char *key)
+{
+    struct place place;
+    snprintf(place.text, sizeof(place.text), "%.120s%s%.70s", parent, *parent ? "." : "", key);
+    return place;
+}
+
+struct place place_of_item(const char *parent, size_t index)
+{
+    char key[24];
+    snprintf(key, sizeof(key), "%zu", index);
+    return place_of_key(parent, key);
+}
+
+char *reader_copy(struct reader *reader, const char *text, size_t length)
+{
+    char *copy = ARENA_ARRAY(reader->arena, char, length + 1);
+    if (!copy) {
+        (void)FAIL_NO_MEMORY(reader->problem);
+        return NULL;
+    }
+    return memcpy(copy, text, length);
+}
+
+PRINTF_LIKE(2) static void append(struct description *description, const char *format, ...)
+{
+    size_t used = strlen(description->text);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(description->text + used, sizeof(description->text) - used, format, arguments);
+    va_end(arguments);
+}
+
+struct description setting_describe(const struct setting *setting)
+{
+    struct description description = {""};
+    switch (setting->kind) {
+    case SETTING_FLAG:
+        return (struct description){"true or false"};
+    case SETTING_TEXT:
+        return (struct description){"text"};
+    case SETTING_PRIORITIES:
+        return (struct description){"a list of priorities from 0 to 7"};
+    case SETTING_GROUP:
+    case SETTING_CUSTOM:
+        append(&description, "%s", setting->shape ? setting->shape : "an object");
+        break;
+    case SETTING_CHOICE:
+        for (const char *const *choice = setting->choices; *choice; choice++)
+            append(&description, "\"%s\"%s", *choice, !choice[1] ? "" : choice[2] ? ", " : " or ");
+        break;
+    case SETTING_WHOLE:
+    case SETTING_REAL:
+        append(&description, "%s to %s", unit_format(setting->unit, setting->min).text,
+               unit_format(setting->unit, setting->max).text);
+        if (setting->automatic)
+            append(&description, ", or \"%s\"", setting->automatic);
+        if (setting->unlimited)
+            append(&description, ", or \"%s\"", setting->unlimited);
+        break;
+    }
+    return description;
+}
+
+int setting_expected(struct reader *reader, const char *place, const char *what,
+                     const json_t *found)
+{
+    char *text = json_dumps(found, JSON_ENCODE_ANY | JSON_COMPACT | JSON_REAL_PRECISION(15));
+    problem_describe(reader->problem, "%s%sexpected %s, found %.80s", place, *place ? ": " : "",
+                     what, text ? text : "something else");
+    free(text);
+    return -1;
+}
+
+static bool is_word(const json_t *value, const char *word)
+{
+    return word && json_is_string(value) && strcasecmp(json_string_value(value), word) == 0;
+}
+
+static bool to_number(const struct setting *setting, const json_t *value, long double *number)
+{
+    if (json_is_string(value))
+        return unit_parse(setting->unit, json_string_value(value), number);
+    *number = json_is_integer(value) ? (long double)json_integer_value(value)
+                                     : (long double)json_number_value(value);
+    /* No unit of time is the obvious one, so none is guessed. */
+    return json_is_number(value) && (setting->unit != UNIT_TIME || *number == 0);
+}
+
+static int read_number(struct reader *reader, const struct setting *setting, const json_t *value,
+                       const char *place, long double *number)
+{
+    bool readable = to_number(setting, value, number);
+    bool counts = setting->unit == UNIT_COUNT || setting->unit == UNIT_BYTES;
+    bool fractional = readable && counts && json_is_real(value) && *number != floorl(*number);
+    if (readable && !fractional && (double)*number >= setting->min &&
+        (double)*number <= setting->max)
+        return 0;
+    struct description what = {""};
+    append(&what, "%s (%s)", unit_example(setting->unit), setting_describe(setting).text);
+    return setting_expected(reader, place, what.text, value);
+}
+
+int setting_read_whole(struct reader *reader, const struct setting *setting, json_t *value,
+                       const char *place, int64_t *target)
+{
+    long double number;
+    if (is_word(value, setting->automatic))
+        *target = AUTOMATIC;
+    else if (is_word(value, setting->unlimited))
+        *target = UNLIMITED;
+    else if (read_number(reader, setting, value, place, &number) == 0)
+        *target = llroundl(number);
+    else
+        return -1;
+    return 0;
+}
+
+static int read_real(struct reader *reader, const struct setting *setting, const json_t *value,
+                     const char *place, double *target)
+{
+    long double number = INFINITY;
+    if (!is_word(value, setting->unlimited) && read_number(reader, setting, value, place, &number))
+        return -1;
+    *target = (double)number;
+    return 0;
+}
+
+static bool to_choice(const struct setting *setting, const json_t *value, int *target)
+{
+    for (*target = 0; setting->choices[*target]; ++*target)
+        if (is_word(value, setting->choices[*target]))
+            return true;
+    return false;
+}
+
+static bool add_priority(const json_t *value, unsigned *mask)
+{
+    json_int_t priority = json_integer_value(value);
+    if (!json_is_integer(value) || priority < 0 || priority >= PRIORITIES)
+        return false;
+    *mask |= 1U << priority;
+    return true;
+}
+
+static bool to_priorities(const json_t *value, unsigned *mask)
+{
+    *mask = 0;
+    if (!json_is_array(value))
+        return add_priority(value, mask);
+    for (size_t i = 0; i < json_array_size(value); i++)
+        if (!add_priority(json_array_get(value, i), mask))
+            return false;
+    return true;
+}
+
+static int read_value(struct reader *reader, const struct setting *setting, json_t *value,
+                      const char *place, void *target)
+{
+    bool understood = false;
+    switch (setting->kind) {
+    case SETTING_WHOLE:
+        return setting_read_whole(reader, setting, value, place, target);
+    case SETTING_REAL:
+        return read_real(reader, setting, value, place, target);
+    case SETTING_GROUP:
+        return settings_read(reader, setting->members, value, place, target);
+    case SETTING_CUSTOM:
+        if (setting->read)
+            return setting->read(reader, value, place, target);
+        *(json_t **)target = value;
+        return 0;
+    case SETTING_FLAG:
+        *(bool *)target = json_is_true(value) || is_word(value, "true") || is_word(value, "on");
+        understood = *(bool *)target || json_is_false(value) || is_word(value, "false") ||
+                     is_word(value, "off");
+        break;
+    case SETTING_CHOICE:
+        understood = to_choice(setting, value, target);
+        break;
+    case SETTING_PRIORITIES:
+        understood = to_priorities(value, target);
+        break;
+    case SETTING_TEXT:
+        if (!json_is_string(value))
+            break;
+        *(char **)target = reader_copy(reader, json_string_value(value), json_string_length(value));
+        return *(char **)target ? 0 : -1;
+    }
+    return understood ? 0 : setting_expected(reader, place, setting_describe(setting).text, value);
+}
+
+static int read_absent(struct reader *reader, const struct setting *setting, const char *place,
+                       void *target)
+{
+    if (setting->required)
+        return FAIL(reader->problem, "%s: missing; give %s", place, setting_describe(setting).text);
+    if (setting->kind == SETTING_GROUP)
+        return settings_read(reader, setting->members, NULL, place, target);
+    if (!setting->fallback || reader->inherits)
+        return 0;
+    json_t *value = json_loads(setting->fallback, JSON_DECODE_ANY, NULL);
+    int status = read_value(reader, setting, value, place, target);
+    json_decref(value);
+    return status;
+}
+
+static size_t edit_distance(const char *typed, const char *name)
+{
+    size_t row[64];
+    size_t length = strnlen(name, COUNT_OF(row) - 1);
+    for (size_t i = 0; i <= length; i++)
+        row[i] = i;
+    for (; *typed; typed++) {
+        size_t diagonal = row[0]++;
+        for (size_t i = 1; i <= length; i++) {
+            size_t replaced = diagonal + (tolower((unsigned char)*typed) != name[i - 1]);
+            diagonal = row[i];
+            row[i] = MIN(replaced, MIN(row[i], row[i - 1]) + 1);
+        }
+    }
+    return row[length];
+}
+
+static int check_key(struct reader *reader, const struct setting *table, const char *key,
+                     const char *place)
+{
+    struct description known = {""};
+    const char *nearest = NULL;
+    size_t least = 3;
+    for (const struct setting *setting = table; setting->name; setting++) {
+        if (strcmp(key, setting->name) == 0)
+            return 0;
+        append(&known, "%s%s", setting == table ? "" : ", ", setting->name);
+        size_t distance = edit_distance(key, setting->name);
+        if (distance < least) {
+            least = distance;
+            nearest = setting->name;
+        }
+    }
+    struct place where = place_of_key(place, key);
+    if (nearest)
+        return FAIL(reader->problem, "%s: unknown key; did you mean \"%s\"?", where.text, nearest);
+    return FAIL(reader->problem, "%s: unknown key; the keys here are %s", where.text, known.text);
+}
+
+static int check_keys(struct reader *reader, const struct setting *table, json_t *object,
+                      const char *place)
+{
+    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
+        if (check_key(reader, table, json_object_iter_key(at), place))
+            return -1;
+    return 0;
+}
+
+int settings_read(struct reader *reader, const struct setting *table, json_t *object,
+                  const char *place, void *target)
+{
+    if (object && !json_is_object(object))
+        return setting_expected(reader, place, "an object in braces", object);
+
+    /* A wrong version or kind explains any unknown keys, so the first setting goes before them. */
+    for (const struct setting *setting = table; setting->name; setting++) {
+        json_t *value = json_object_get(object, setting->name);
+        struct place where = place_of_key(place, setting->name);
+        void *field = (char *)target + setting->offset;
+        if (value && read_value(reader, setting, value, where.text, field))
+            return -1;
+        if (setting == table && check_keys(reader, table, object, place))
+            return -1;
+        if (!value && read_absent(reader, setting, where.text, field))
+            return -1;
+    }
+    return 0;
+}

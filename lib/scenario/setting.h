@@ -1,0 +1,76 @@
+/*
+ * A setting is declared once, with its unit, range, default and help. The parser, the JSON Schema
+ * and the reference all come from that declaration.
+ */
+#pragma once
+
+#include <jansson.h>
+
+#include "core/arena.h"
+#include "core/problem.h"
+#include "core/units.h"
+
+enum setting_kind {
+    SETTING_FLAG,       /* bool */
+    SETTING_WHOLE,      /* int64_t */
+    SETTING_REAL,       /* double */
+    SETTING_CHOICE,     /* int: an index into `choices` */
+    SETTING_TEXT,       /* const char * */
+    SETTING_PRIORITIES, /* unsigned: a mask */
+    SETTING_GROUP,      /* a struct that `members` describes */
+    SETTING_CUSTOM,     /* whatever `read` makes; without one, the json_t * for a later pass */
+};
+
+/* A dotted path into the scenario. */
+struct place {
+    char text[200];
+};
+
+struct reader {
+    struct arena *arena;
+    struct problem *problem;
+    bool inherits; /* leave absent settings as they are, rather than apply defaults */
+};
+
+struct setting {
+    const char *name; /* NULL ends a table */
+    enum setting_kind kind;
+    size_t offset;
+    const char *fallback; /* the default, as JSON; without one the target is left as it is */
+    const char *help;
+    bool required;
+
+    enum unit unit;
+    double min, max;
+    const char *automatic, *unlimited; /* words for AUTOMATIC, and for UNLIMITED or infinity */
+    const char *const *choices;
+    const struct setting *members; /* of a group, or of a custom setting's items */
+
+    const char *shape; /* a custom setting in words */
+    const char *item;  /* how its items are named in a path: "N" in a list, else a key */
+    int (*read)(struct reader *reader, json_t *value, const char *place, void *target);
+};
+
+struct place place_of_key(const char *parent, const char *key);
+struct place place_of_item(const char *parent, size_t index);
+
+/* Reads an object, or with NULL the defaults, into the struct that `table` describes. */
+int settings_read(struct reader *reader, const struct setting *table, json_t *object,
+                  const char *place, void *target);
+
+int setting_read_whole(struct reader *reader, const struct setting *setting, json_t *value,
+                       const char *place, int64_t *target);
+
+/* Fails with "PLACE: expected WHAT, found VALUE". */
+int setting_expected(struct reader *reader, const char *place, const char *what,
+                     const json_t *found);
+
+struct description {
+    char text[256];
+};
+
+/* The values that a setting takes, in words. */
+struct description setting_describe(const struct setting *setting);
+
+/* A copy of the first `length` bytes in the reader's arena; NULL with the problem set. */
+char *reader_copy(struct reader *reader, const char *text, size_t length);

@@ -1,0 +1,279 @@
+#include "scenario/tables.h"
+
+#include "scenario/values.h"
+
+/* Each entry reads: kind(key, member, default as JSON, help, further fields). */
+#define ENTRY(type, key, member, json, ...)                                                   \
+    {                                                                                         \
+        .kind = (type), .name = (key), .offset = offsetof(OWNER, member), .fallback = (json), \
+        .help = __VA_ARGS__                                                                   \
+    }
+#define FLAG(...) ENTRY(SETTING_FLAG, __VA_ARGS__)
+#define TEXT(...) ENTRY(SETTING_TEXT, __VA_ARGS__)
+#define CHOICE(...) ENTRY(SETTING_CHOICE, __VA_ARGS__)
+#define PRIORITY_LIST(...) ENTRY(SETTING_PRIORITIES, __VA_ARGS__)
+#define CUSTOM(...) ENTRY(SETTING_CUSTOM, __VA_ARGS__)
+#define COUNT(...) ENTRY(SETTING_WHOLE, __VA_ARGS__, .unit = UNIT_COUNT)
+#define SIZE(...) ENTRY(SETTING_WHOLE, __VA_ARGS__, .unit = UNIT_BYTES)
+#define AMOUNT(...) SIZE(__VA_ARGS__, .max = 1e11)
+#define DELAY(...) ENTRY(SETTING_WHOLE, __VA_ARGS__, .unit = UNIT_TIME, .max = 10e12)
+#define MOMENT(...) ENTRY(SETTING_WHOLE, __VA_ARGS__, .unit = UNIT_TIME, .max = (double)TIME_END)
+#define RATE(...) ENTRY(SETTING_WHOLE, __VA_ARGS__, .unit = UNIT_RATE, .min = 1e3, .max = 1e13)
+#define SHARE(...) ENTRY(SETTING_REAL, __VA_ARGS__, .unit = UNIT_SHARE, .max = 1)
+#define FACTOR(...) ENTRY(SETTING_REAL, __VA_ARGS__, .unit = UNIT_FACTOR)
+#define GROUP(key, member, table) ENTRY(SETTING_GROUP, key, member, NULL, NULL, .members = (table))
+#define WORDS(...)                   \
+    .choices = (const char *const[]) \
+    {                                \
+        __VA_ARGS__, NULL            \
+    }
+#define Q(text) "\"" text "\""
+
+/* clang-format off */
+#define OWNER struct link_item
+const struct setting link_table[] = {
+    TEXT("link", link, NULL, "The two ends, as in `h0<->s0`. A host has one link."),
+    TEXT("from", from, NULL, "One end, instead of `link`."),
+    TEXT("to", to, NULL, "The other end."),
+    RATE("rate", rate, NULL, "Overrides `topology.rate`."),
+    DELAY("delay", delay, NULL, "Overrides `topology.delay`."),
+    {0},
+};
+#undef OWNER
+
+#define OWNER struct topology_settings
+static const struct setting topology_table[] = {
+    CHOICE("kind", kind, NULL, "A star is one switch, `s0`, with hosts `h0`, `h1`…",
+           WORDS("star", "graph"), .required = true),
+    COUNT("hosts", hosts, NULL, "How many hosts a star has.", .min = 2, .max = MAX_HOSTS),
+    RATE("rate", rate, Q("100G"), "Each link's rate on the wire, preamble and gap included."),
+    DELAY("delay", delay, Q("1us"), "Each link's delay, one way. A metre of fibre is 5 ns."),
+    CUSTOM("switches", switches, NULL, "A graph's switches. A count names them `s0`, `s1`…",
+           .shape = "a list of names, or a count"),
+    CUSTOM("links", links, NULL, "A graph's links. The hosts they name run from `h0` up.",
+           .shape = "a list of \"a<->b\", [\"a\", \"b\"] or objects", .members = link_table,
+           .item = "N"),
+    {0},
+};
+#undef OWNER
+
+#define OWNER struct classes
+static const struct setting classes_table[] = {
+    CHOICE("trust", trust, Q("dscp"), "The field that picks the priority. A frame without it "
+           "goes by the other.", WORDS("dscp", "pcp")),
+    CUSTOM("dscp", of_dscp, "{}", "Exceptions to priority = DSCP / 8.",
+           .shape = "an object from DSCP to priority", .read = read_dscp_map),
+    CUSTOM("pcp", of_pcp, "{}", "Exceptions to priority = PCP.",
+           .shape = "an object from PCP to priority", .read = read_pcp_map),
+    {0},
+};
+#undef OWNER
+
+#define OWNER struct buffer_settings
+static const struct setting buffer_table[] = {
+    AMOUNT("size", size, Q("32MB"), "The whole buffer, headroom included.", .min = 1e3),
+    SIZE("cell", cell, "1", "A frame is charged its length with FCS, rounded up to this.",
+         .min = 1, .max = 16384),
+    AMOUNT("reserved", reserved, "0", "Guaranteed to each of a port's eight ingress groups."),
+    FACTOR("alpha", alpha, "0.125", "A lossless ingress group may hold this multiple of the free "
+           "pool.", .min = 0.0001, .max = 1e6, .unlimited = "unlimited"),
+    FACTOR("lossy_alpha", lossy_alpha, "1", "A lossy egress queue may hold this multiple of the "
+           "free pool.", .min = 0.0001, .max = 1e6, .unlimited = "unlimited"),
+    AMOUNT("lossy_pool", lossy_pool, "0", "Gives lossy priorities a pool of their own, out of "
+           "`size`. With 0 all priorities share one."),
+    AMOUNT("queue_limit", queue_limit, Q("unlimited"), "A fixed limit on each lossy egress queue.",
+           .unlimited = "unlimited"),
+    {0},
+};
+#undef OWNER
+
+#define OWNER struct pfc_settings
+static const struct setting pfc_table[] = {
+    FLAG("enabled", enabled, "true", "Off, every priority is lossy, no headroom is set aside and "
+         "the switch ignores pauses."),
+    PRIORITY_LIST("priorities", priorities, "[3]", "The lossless priorities."),
+    AMOUNT("headroom", headroom, Q("auto"), "For each lossless group, beyond its XOFF threshold.",
+           .automatic = "auto"),
+    AMOUNT("headroom_pool", headroom_pool, "0", "One pool from which every group draws up to its "
+           "`headroom`. With 0 each has its own."),
+    AMOUNT("xon_offset", xon_offset, Q("auto"), "How far below its threshold a group resumes; "
+           "`auto` is two largest frames.", .automatic = "auto"),
+    COUNT("quanta", quanta, "65535", "The length of a pause, in units of 512 bit times.",
+          .min = 1, .max = PAUSE_MAX_QUANTA),
+    DELAY("refresh", refresh, Q("auto"), "How often a pause is renewed; `auto` is half its length.",
+          .automatic = "auto", .unlimited = "never"),
+    DELAY("assert_delay", assert_delay, Q("0ns"), "From the decision until the pause may be sent."),
+    DELAY("response_delay", response_delay, Q("0ns"), "From a pause's arrival until any port, a "
+          "host's too, acts on it."),
+    {0},
+};
+#undef OWNER
+
+#define OWNER struct ecn_settings
+static const struct setting ecn_table[] = {
+    FLAG("enabled", enabled, "true", "Off, RED neither marks nor drops."),
+    PRIORITY_LIST("priorities", priorities, "[0, 1, 2, 3, 4, 5, 6, 7]", "Where RED applies."),
+    AMOUNT("kmin", kmin, Q("150KB"), "No frame is chosen while the queue holds this or less."),
+    AMOUNT("kmax", kmax, Q("1500KB"), "Every frame is chosen while it holds more."),
+    SHARE("pmax", pmax, "1", "The chance at `kmax`."),
+    CHOICE("action", action, Q("mark"), "What befalls a chosen ECN-capable frame. A lossless "
+           "priority never drops.", WORDS("mark", "drop")),
+    CHOICE("non_ect", non_ect, Q("drop"), "What befalls a chosen frame that cannot be marked.",
+           WORDS("drop", "pass")),
+    {0},
+};
+#undef OWNER
+
+#define OWNER struct scheduler_settings
+static const struct setting scheduler_table[] = {
+    PRIORITY_LIST("strict", strict, "[6]", "Served before the others, the highest first."),
+    CUSTOM("weights", weights, "{}", "The others' DWRR weights, 1 to 1000; 1 unless given.",
+           .shape = "an object from priority to weight, or a list of eight", .read = read_weights),
+    {0},
+};
+#undef OWNER
+
+#define OWNER struct switch_settings
+static const struct setting switch_table[] = {
+    DELAY("latency", latency, Q("0ns"), "From a frame's admission until it joins its queue."),
+    SIZE("max_frame", max_frame, "9216", "The longest frame, without FCS.",
+         .min = ETHERNET_MIN_BYTES, .max = FRAME_MAX_BYTES),
+    CHOICE("balance", balance, Q("ecmp"), "How one of several shortest paths is chosen: by a hash "
+           "of the five-tuple.", WORDS("ecmp")),
+    GROUP("classes", classes, classes_table),
+    GROUP("buffer", buffer, buffer_table),
+    GROUP("pfc", pfc, pfc_table),
+    GROUP("ecn", ecn, ecn_table),
+    GROUP("scheduler", scheduler, scheduler_table),
+    {0},
+};
+#undef OWNER
+
+#define OWNER struct nic_settings
+static const struct setting nic_table[] = {
+    SIZE("mtu", mtu, "4096", "The path MTU, a power of two. It sizes raw frames and created "
+         "interfaces. If you give it, a port that cannot carry it is refused.",
+         .min = 256, .max = 4096),
+    COUNT("dscp", dscp, "26", "The DSCP of modelled hosts' frames.", .max = DSCP_VALUES - 1),
+    {0},
+};
+#undef OWNER
+
+#define OWNER struct edge_settings
+static const struct setting edge_table[] = {
+    FLAG("obey_pauses", obey_pauses, "true", "Hold an attached host's frames while it is paused."),
+    AMOUNT("queue", queue, Q("auto"), "What may wait at the edge; `auto` is 256 KB where the port "
+           "can push back and 4 MB where it cannot.", .min = 1, .automatic = "auto"),
+    {0},
+};
+#undef OWNER
+
+#define OWNER struct host_spec
+const struct setting host_table[] = {
+    CUSTOM("attach", attach, NULL, "What stands behind the host. Without it the host is modelled.",
+           .shape = ATTACHMENT_FORMS, .read = read_attachment),
+    CUSTOM("mac", mac, NULL, "An address that names this host even before it has sent anything.",
+           .shape = "a MAC address", .read = read_mac),
+    RATE("rate", rate, NULL, "Overrides the rate of the host's link."),
+    DELAY("delay", delay, NULL, "Overrides its delay."),
+    GROUP("edge", edge, edge_table),
+    {0},
+};
+#undef OWNER
+
+#define OWNER struct fault_spec
+const struct setting fault_table[] = {
+    TEXT("link", link, NULL, "`a->b` for one direction, `a<->b` for both.", .required = true),
+    MOMENT("start", settings.start, Q("0s"), "When the fault begins."),
+    MOMENT("end", settings.end, Q("never"), "When it ends.", .unlimited = "never"),
+    CHOICE("only", settings.only, Q("all"), "`roce` spares other frames, pauses too, and leaves "
+           "them out of the numbering.", WORDS("all", "roce")),
+    SHARE("loss", settings.loss, "0", "The share of frames lost at random."),
+    FACTOR("burst", settings.burst, "1", "The mean length of a run of such losses; 1 makes them "
+           "independent.", .min = 1, .max = 1e9),
+    COUNT("drop_every", settings.drop_every, NULL, "Lose each Nth frame.", .min = 1, .max = 1e15),
+    CUSTOM("drop", settings.drop, NULL, "Lose these frames, numbered from 1.",
+           .shape = "a list of numbers", .read = read_frame_numbers),
+    FLAG("down", settings.down, "false", "Lose every frame."),
+    SHARE("corrupt", settings.corrupt, "0", "The share that arrive with one bit flipped beyond "
+          "their headers, and so with a wrong ICRC."),
+    SHARE("duplicate", settings.duplicate, "0", "The share that are sent twice."),
+    SHARE("reorder", settings.reorder, "0", "The share that are held back while others pass."),
+    DELAY("reorder_delay", settings.reorder_delay, Q("10us"), "How long they are held.", .min = 1),
+    DELAY("jitter", settings.jitter, Q("0ns"), "The most random extra delay. Order is kept."),
+    {0},
+};
+#undef OWNER
+
+#define OWNER struct workload_item
+const struct setting workload_table[] = {
+    CHOICE("kind", kind, NULL, "RoCEv2 frames on a schedule, with no transport behind them.",
+           WORDS("raw"), .required = true),
+    TEXT("name", name, NULL, "Repeated in the result."),
+    CUSTOM("from", from, NULL, "The senders; if left out, every other modelled host.",
+           .shape = "a host, or a list of hosts"),
+    TEXT("to", to, NULL, "The receiver.", .required = true),
+    MOMENT("start", raw.start, Q("0s"), "When the first frame is due."),
+    MOMENT("end", raw.end, Q("never"), "No frame starts after this.", .unlimited = "never"),
+    COUNT("frames", raw.frames, Q("unlimited"), "How many frames each sender sends.",
+          .min = 1, .max = 1e15, .unlimited = "unlimited"),
+    SIZE("bytes", raw.bytes, Q("unlimited"), "How much payload each sends.",
+         .min = 1, .max = 1e15, .unlimited = "unlimited"),
+    RATE("rate", raw.rate, Q("line"), "Each sender's rate on the wire. One that was held back "
+         "catches up.", .automatic = "line"),
+    CHOICE("arrivals", raw.arrivals, Q("even"), "How frames are spaced.", WORDS("even", "poisson")),
+    SIZE("size", raw.size, Q("auto"), "A frame's length without FCS; `auto` carries `nic.mtu`.",
+         .min = ETHERNET_MIN_BYTES, .max = FRAME_MAX_BYTES, .automatic = "auto"),
+    SIZE("min_size", raw.min_size, NULL, "Draws each length evenly between this and `size`.",
+         .min = ETHERNET_MIN_BYTES, .max = FRAME_MAX_BYTES),
+    COUNT("dscp", raw.dscp, NULL, "Overrides `nic.dscp`.", .max = DSCP_VALUES - 1),
+    FLAG("ect", raw.ect, "true", "Whether frames can be marked."),
+    COUNT("vlan", raw.vlan, Q("none"), "Tags the frames.", .max = 4094, .automatic = "none"),
+    COUNT("pcp", raw.pcp, "0", "The tag's priority; above 0 it implies a tag.", .max = 7),
+    FLAG("ipv6", raw.ipv6, "false", "IPv6 rather than IPv4."),
+    {0},
+};
+#undef OWNER
+
+#define OWNER struct live_settings
+static const struct setting live_table[] = {
+    CHOICE("polling", polling, Q("adaptive"), "`adaptive` sleeps when idle; `busy` never does.",
+           WORDS("adaptive", "busy")),
+    DELAY("late_limit", late_limit, Q("auto"), "The lateness that a faithful run may show; `auto` "
+          "is the time of 1 MB on the fastest link, at most 10 ms.", .min = 1, .automatic = "auto"),
+    COUNT("ring", ring, "4096", "Frames in the kernel's receive ring of each af_packet or tap "
+          "port.", .min = 64, .max = 262144),
+    COUNT("frames", frames, Q("auto"), "Packet buffers; `auto` covers the fabric's buffers, links "
+          "and edges, within 300 MB.", .min = 1024, .max = 1e8, .automatic = "auto"),
+    FLAG("hugepages", hugepages, "false", "Take packet buffers from hugepages."),
+    TEXT("eal", eal, Q(""), "Further DPDK EAL arguments, such as `-l 3` to pin the worker."),
+    {0},
+};
+#undef OWNER
+
+#define OWNER struct scenario
+const struct setting scenario_table[] = {
+    COUNT("version", version, "1", "The format's version.", .min = 1, .max = SCENARIO_VERSION),
+    TEXT("description", description, NULL, "For the reader; it has no effect."),
+    COUNT("seed", seed, "1", "Seeds every random choice.", .max = 9e18),
+    MOMENT("stop", stop, Q("never"), "The model time at which the run ends.", .unlimited = "never"),
+    MOMENT("measure_from", measure_from, Q("0s"), "Queue and buffer statistics leave out what "
+           "came before. Counters cover the whole run."),
+    FACTOR("dilation", dilation, "1", "Under `run`, model time is wall time divided by this.",
+           .min = 1, .max = 1e9),
+    ENTRY(SETTING_GROUP, "topology", topology, NULL, NULL, .members = topology_table,
+          .required = true, .shape = "an object such as {\"kind\": \"star\", \"hosts\": 2}"),
+    GROUP("switch", switching, switch_table),
+    GROUP("nic", nic, nic_table),
+    GROUP("edge", edge, edge_table),
+    CUSTOM("hosts", host_items, NULL, "Settings for single hosts.",
+           .shape = "an object from host name to object", .members = host_table, .item = "HOST"),
+    CUSTOM("faults", fault_items, NULL, "What goes wrong on links.", .shape = "a list of objects",
+           .members = fault_table, .item = "N"),
+    CUSTOM("workload", workload_items, NULL, "What modelled hosts send; items run side by side.",
+           .shape = "a list of objects", .members = workload_table, .item = "N"),
+    GROUP("live", live, live_table),
+    {0},
+};
+#undef OWNER
+/* clang-format on */

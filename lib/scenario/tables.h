@@ -1,0 +1,24 @@
+/* The declarations of all settings, and the items that are resolved after the topology. */
+#pragma once
+
+#include "scenario/scenario.h"
+#include "scenario/setting.h"
+
+struct link_item {
+    const char *link, *from, *to;
+    int64_t rate;
+    picos delay;
+};
+
+struct workload_item {
+    int kind;
+    const char *name, *to;
+    json_t *from;
+    struct raw_settings raw;
+};
+
+extern const struct setting scenario_table[]; /* struct scenario */
+extern const struct setting link_table[];     /* struct link_item */
+extern const struct setting host_table[];     /* struct host_spec */
+extern const struct setting fault_table[];    /* struct fault_spec */
+extern const struct setting workload_table[]; /* struct workload_item */

@@ -1,0 +1,10 @@
+/* Turns a topology's settings into hosts, switches and cables, and finds them by name. */
+#pragma once
+
+#include "scenario/scenario.h"
+#include "scenario/setting.h"
+
+int topology_build(struct scenario *scenario, struct reader *reader);
+
+int topology_find_host(const struct scenario *scenario, const char *name, uint32_t *host,
+                       struct problem *problem);

@@ -1,0 +1,26 @@
+#include "switch/buffer.h"
+
+int64_t buffer_set_aside(const struct buffer_settings *settings, uint32_t ports, int64_t headroom)
+{
+    return headroom + settings->lossy_pool + settings->reserved * ports * PRIORITIES;
+}
+
+void buffer_init(struct buffer *buffer, const struct buffer_settings *settings, uint32_t ports,
+                 int64_t headroom)
+{
+    /* Finite, because an unlimited alpha times an empty pool must be zero. */
+    const double highest_alpha = 1e18;
+    uint64_t cell = (uint64_t)settings->cell;
+    *buffer = (struct buffer){
+        .reserved = settings->reserved,
+        .queue_limit = settings->queue_limit,
+        .alpha = MIN(settings->alpha, highest_alpha),
+        .lossy_alpha = MIN(settings->lossy_alpha, highest_alpha),
+        .cell = (uint32_t)cell,
+        .cell_reciprocal = ((1ULL << 32) + cell - 1) / cell, /* exact while both are below 2^16 */
+        .shared.size = settings->size - buffer_set_aside(settings, ports, headroom),
+        .lossy_own.size = settings->lossy_pool,
+        .headroom.size = headroom,
+        .lossy = settings->lossy_pool ? &buffer->lossy_own : &buffer->shared,
+    };
+}

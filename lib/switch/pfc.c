@@ -1,0 +1,96 @@
+#include "switch/pfc.h"
+
+picos pfc_pause_time(const struct pfc_settings *settings, int64_t rate)
+{
+    return time_of_bytes(settings->quanta * PAUSE_QUANTUM_BYTES, rate);
+}
+
+picos pfc_refresh_time(const struct pfc_settings *settings, int64_t rate)
+{
+    picos wanted =
+        settings->refresh == AUTOMATIC ? pfc_pause_time(settings, rate) / 2 : settings->refresh;
+    /* Any faster, and pauses would leave no room on the link for anything else. */
+    picos shortest = 2 * time_of_bytes(wire_bytes(ETHERNET_MIN_BYTES), rate);
+    return MAX(wanted, shortest);
+}
+
+static void decide(struct switch_port *ingress, unsigned priorities, int64_t quanta, picos now)
+{
+    struct switch_node *node = ingress->node;
+    struct frame *order = frame_new(&node->shard->pool);
+    if (!order) {
+        drops_count(&ingress->port.link.drops, DROP_NO_MEMORY, ETHERNET_MIN_BYTES, now);
+        return;
+    }
+    order->out_port = ingress->index;
+    order->time = now + node->settings->pfc.assert_delay;
+    order->headers.pause.priorities = (uint8_t)priorities;
+    for (unsigned priority = 0; priority < PRIORITIES; priority++)
+        order->headers.pause.quanta[priority] = (uint16_t)quanta;
+    delay_line_push(&node->pauses_decided, order);
+}
+
+static void assert_pause(void *context, struct frame *order, picos now)
+{
+    struct switch_node *node = context;
+    port_send_pause(&node->ports[order->out_port].port, &order->headers.pause, now);
+    frame_free(&node->shard->pool, order);
+}
+
+static void send_xoff(struct switch_port *ingress, picos now)
+{
+    const struct pfc_settings *settings = &ingress->node->settings->pfc;
+    decide(ingress, ingress->pausing, settings->quanta, now);
+    picos interval = pfc_refresh_time(settings, ingress->port.link.rate);
+    if (interval != NEVER)
+        event_arm(&ingress->refresh, now + interval);
+}
+
+void pfc_stop(struct switch_port *ingress, unsigned priority, picos now)
+{
+    if (ingress->pausing & 1U << priority)
+        return;
+    ingress->pausing |= 1U << priority;
+    send_xoff(ingress, now);
+}
+
+void pfc_review(struct switch_port *ingress, unsigned priorities, picos now)
+{
+    const struct switch_node *node = ingress->node;
+    unsigned resumed = 0;
+    while (priorities) {
+        unsigned priority = take_lowest_bit(&priorities);
+        if (buffer_may_resume(&node->buffer, &ingress->groups[priority], node->xon_offset))
+            resumed |= 1U << priority;
+    }
+    if (!resumed)
+        return;
+    ingress->pausing &= ~resumed;
+    decide(ingress, resumed, 0, now);
+    if (!ingress->pausing)
+        event_cancel(&ingress->refresh);
+}
+
+static void refresh(struct event *event, picos now)
+{
+    struct switch_port *ingress = CONTAINER_OF(event, struct switch_port, refresh);
+    /* Others' frames have left the pool since, which raises this group's threshold too. */
+    pfc_review(ingress, ingress->pausing, now);
+    if (ingress->pausing)
+        send_xoff(ingress, now);
+}
+
+void pfc_init(struct switch_node *node)
+{
+    const struct switch_settings *settings = node->settings;
+    int64_t largest = roundup(stored_bytes((uint32_t)settings->max_frame), settings->buffer.cell);
+    node->xon_offset =
+        settings->pfc.xon_offset == AUTOMATIC ? 2 * largest : settings->pfc.xon_offset;
+    delay_line_init(&node->pauses_decided, &node->shard->events, assert_pause, node);
+    for (uint32_t i = 0; i < node->port_count; i++) {
+        struct switch_port *port = &node->ports[i];
+        event_init(&port->refresh, &node->shard->events, refresh);
+        port->port.obeyed = node->lossless;
+        port->port.response_delay = settings->pfc.response_delay;
+    }
+}

@@ -1,0 +1,59 @@
+/* A switch's settings. Their units, ranges and defaults are declared in scenario/tables.c. */
+#pragma once
+
+#include "core/classify.h"
+#include "core/time.h"
+#include "core/util.h"
+
+struct buffer_settings {
+    int64_t size, cell, reserved;
+    double alpha, lossy_alpha;
+    int64_t lossy_pool, queue_limit;
+};
+
+struct pfc_settings {
+    bool enabled;
+    unsigned priorities;
+    int64_t headroom, headroom_pool, xon_offset, quanta;
+    picos refresh, assert_delay, response_delay;
+};
+
+enum red_action {
+    RED_MARKS,
+    RED_DROPS,
+};
+
+enum non_ect_action {
+    NON_ECT_DROPPED,
+    NON_ECT_PASSED,
+};
+
+struct ecn_settings {
+    bool enabled;
+    unsigned priorities;
+    int64_t kmin, kmax;
+    double pmax;
+    int action;  /* enum red_action */
+    int non_ect; /* enum non_ect_action */
+};
+
+struct scheduler_settings {
+    unsigned strict;
+    int64_t weights[PRIORITIES];
+};
+
+struct switch_settings {
+    picos latency;
+    int64_t max_frame;
+    int balance;
+    struct classes classes;
+    struct buffer_settings buffer;
+    struct pfc_settings pfc;
+    struct ecn_settings ecn;
+    struct scheduler_settings scheduler;
+};
+
+static inline unsigned lossless_priorities(const struct switch_settings *settings)
+{
+    return settings->pfc.enabled ? settings->pfc.priorities : 0;
+}

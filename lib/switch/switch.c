@@ -1,0 +1,253 @@
+#include "switch/switch.h"
+
+#include "switch/pfc.h"
+#include "wire/wire.h"
+
+#define SWITCH_MAC_PREFIX 0x025300000000ULL
+
+static inline void enqueue(void *context, struct frame *frame, picos now)
+{
+    struct switch_node *node = context;
+    struct switch_port *egress = &node->ports[frame->out_port];
+    struct egress_queue *queue = &egress->queues[frame->priority];
+    int64_t charge = buffer_charge(&node->buffer, frame->length);
+    frame_queue_push(&queue->frames, frame);
+    queue->bytes += charge;
+    queue->highest = MAX(queue->highest, queue->bytes);
+    gauge_add(&egress->port.queued, charge, now);
+    egress->port.waiting |= 1U << frame->priority;
+    port_kick(&egress->port, now);
+}
+
+static inline void forward(struct switch_port *egress, struct frame *frame, int64_t charge,
+                           picos now)
+{
+    struct switch_node *node = egress->node;
+    egress->queues[frame->priority].admitted += charge;
+    frame->out_port = egress->index;
+    if (node->settings->latency) {
+        frame->time = now + node->settings->latency;
+        delay_line_push(&node->pipeline, frame);
+    } else {
+        enqueue(node, frame, now);
+    }
+}
+
+static inline bool admit_lossless(struct switch_port *ingress, const struct frame *frame,
+                                  int64_t charge, picos now)
+{
+    enum admission admission = buffer_admit_lossless(
+        &ingress->node->buffer, &ingress->groups[frame->priority], ingress->headroom, charge);
+    if (RARELY(admission != ADMITTED)) {
+        /* With no headroom at all the group may be empty, and then nothing would resume it. */
+        const struct priority_group *group = &ingress->groups[frame->priority];
+        if (group->used || group->headroom_used)
+            pfc_stop(ingress, frame->priority, now);
+        if (admission == REFUSED)
+            drops_count(&ingress->port.refused, DROP_HEADROOM, frame->length, now);
+    }
+    return admission != REFUSED;
+}
+
+/* Counts the drop if the answer is no. */
+static inline bool lossy_queue_accepts(struct switch_port *egress, const struct frame *frame,
+                                       int64_t charge, int64_t draw, picos now)
+{
+    struct switch_node *node = egress->node;
+    const struct egress_queue *queue = &egress->queues[frame->priority];
+    unsigned red_drops =
+        frame->headers.tos & ECN_MASK ? node->dropped_if_ect : node->dropped_if_not_ect;
+    enum drop_reason reason;
+    if (draw > pool_free(node->buffer.lossy))
+        reason = DROP_BUFFER_FULL;
+    else if (!buffer_queue_has_room(&node->buffer, queue->admitted, charge, draw))
+        reason = DROP_TAIL;
+    else if ((red_drops & 1U << frame->priority) &&
+             red_chooses(&node->red, queue->bytes, &node->random))
+        reason = DROP_WRED;
+    else
+        return true;
+    drops_count(&egress->port.link.drops, reason, frame->length, now);
+    return false;
+}
+
+static inline void release_cells(struct switch_node *node, const struct frame *frame,
+                                 int64_t charge, picos now)
+{
+    struct switch_port *ingress = &node->ports[frame->in_port];
+    struct buffer *buffer = &node->buffer;
+    unsigned bit = 1U << frame->priority;
+    buffer_release(buffer, node->lossless & bit ? &buffer->shared : buffer->lossy,
+                   &ingress->groups[frame->priority], charge);
+    if (ingress->pausing & bit)
+        pfc_review(ingress, bit, now);
+}
+
+/*
+ * As in an ASIC, a flooded frame is stored and charged once, until its last copy leaves. The
+ * frame that arrived stays behind as the tally of its copies.
+ */
+__attribute__((noinline)) static void flood(struct switch_port *ingress, struct frame *frame,
+                                            int64_t charge, picos now)
+{
+    struct switch_node *node = ingress->node;
+    struct frame_pool *pool = &node->shard->pool;
+    struct priority_group *group = &ingress->groups[frame->priority];
+    bool lossless = node->lossless & 1U << frame->priority;
+    int64_t draw = buffer_draw(&node->buffer, group, charge);
+    if (lossless && !admit_lossless(ingress, frame, charge, now)) {
+        frame_free(pool, frame);
+        return;
+    }
+
+    struct frame_queue copies = {0};
+    frame->copies = 0;
+    for (struct switch_port *egress = node->ports; egress < node->ports + node->port_count;
+         egress++) {
+        if (egress == ingress || !egress->floods ||
+            !(lossless || lossy_queue_accepts(egress, frame, charge, draw, now)))
+            continue;
+        struct frame *copy = frame_clone(pool, frame);
+        if (!copy) {
+            drops_count(&egress->port.link.drops, DROP_NO_MEMORY, frame->length, now);
+            continue;
+        }
+        copy->tally = frame;
+        copy->out_port = egress->index;
+        frame_queue_push(&copies, copy);
+        frame->copies++;
+    }
+
+    if (!copies.head) {
+        if (lossless)
+            release_cells(node, frame, charge, now);
+        frame_free(pool, frame);
+        return;
+    }
+    if (!lossless)
+        buffer_take_lossy(&node->buffer, group, charge, draw);
+    while (copies.head) {
+        struct frame *copy = frame_queue_pop(&copies);
+        forward(&node->ports[copy->out_port], copy, charge, now);
+    }
+}
+
+static inline bool admit_lossy(struct switch_port *ingress, struct switch_port *egress,
+                               const struct frame *frame, int64_t charge, picos now)
+{
+    struct buffer *buffer = &ingress->node->buffer;
+    struct priority_group *group = &ingress->groups[frame->priority];
+    int64_t draw = buffer_draw(buffer, group, charge);
+    if (!lossy_queue_accepts(egress, frame, charge, draw, now))
+        return false;
+    buffer_take_lossy(buffer, group, charge, draw);
+    return true;
+}
+
+static void receive(struct port *port, struct frame *frame, picos now)
+{
+    struct switch_port *ingress = CONTAINER_OF(port, struct switch_port, port);
+    struct switch_node *node = ingress->node;
+    int64_t charge = buffer_charge(&node->buffer, frame->length);
+    frame->priority = classify(&node->settings->classes, &frame->headers);
+    frame->in_port = ingress->index;
+    if (RARELY(frame->destination == EVERY_HOST)) {
+        flood(ingress, frame, charge, now);
+        return;
+    }
+    struct switch_port *egress = switch_route(node, frame->destination, &frame->headers);
+    bool admitted = node->lossless & 1U << frame->priority
+                        ? admit_lossless(ingress, frame, charge, now)
+                        : admit_lossy(ingress, egress, frame, charge, now);
+    if (admitted)
+        forward(egress, frame, charge, now);
+    else
+        frame_free(&node->shard->pool, frame);
+}
+
+/* True once no copy of the frame is left in the switch. */
+static inline bool was_last_copy(struct switch_node *node, const struct frame *frame)
+{
+    if (frame->destination != EVERY_HOST)
+        return true;
+    if (--frame->tally->copies)
+        return false;
+    frame_free(&node->shard->pool, frame->tally);
+    return true;
+}
+
+static struct frame *mark(struct switch_port *egress, struct frame *frame, picos now)
+{
+    struct frame_pool *pool = &egress->node->shard->pool;
+    if (frame->bytes) {
+        if (!frame_own_bytes(pool, frame)) {
+            drop_frame(&egress->port.link.drops, DROP_NO_MEMORY, pool, frame, now);
+            return NULL;
+        }
+        wire_mark_ce(&frame->headers, frame->bytes);
+    }
+    frame->headers.tos |= ECN_CE;
+    egress->queues[frame->priority].marks++;
+    return frame;
+}
+
+static struct frame *dequeue(struct port *port, unsigned ready, picos now)
+{
+    struct switch_port *egress = CONTAINER_OF(port, struct switch_port, port);
+    struct switch_node *node = egress->node;
+    unsigned priority = scheduler_pick(&node->schedule, &egress->round, egress->queues, ready);
+    struct egress_queue *queue = &egress->queues[priority];
+    struct frame *frame = frame_queue_pop(&queue->frames);
+    int64_t charge = buffer_charge(&node->buffer, frame->length);
+
+    if (queue->frames.head)
+        __builtin_prefetch(queue->frames.head);
+    else
+        port->waiting &= ~(1U << priority);
+    queue->bytes -= charge;
+    queue->admitted -= charge;
+    queue->sent_frames++;
+    queue->sent_bytes += wire_bytes(frame->length);
+    gauge_add(&port->queued, -charge, now);
+    if (was_last_copy(node, frame))
+        release_cells(node, frame, charge, now);
+
+    unsigned ecn = frame->headers.tos & ECN_MASK;
+    if ((node->marked & 1U << priority) && ecn != ECN_NOT_ECT && ecn != ECN_CE &&
+        red_chooses(&node->red, queue->bytes, &node->random))
+        return mark(egress, frame, now);
+    return frame;
+}
+
+void switch_init(struct switch_node *node, const struct switch_settings *settings,
+                 struct shard *shard, uint32_t index, struct switch_port *ports,
+                 uint32_t port_count)
+{
+    static const struct port_owner owner = {.receive = receive, .next = dequeue};
+    const struct ecn_settings *ecn = &settings->ecn;
+    unsigned under_red = ecn->enabled ? ecn->priorities : 0;
+    bool drops = ecn->action == RED_DROPS;
+    *node = (struct switch_node){
+        .settings = settings,
+        .shard = shard,
+        .index = index,
+        .ports = ports,
+        .port_count = port_count,
+        .lossless = lossless_priorities(settings),
+        .marked = drops ? 0 : under_red,
+        .dropped_if_ect = drops ? under_red : 0,
+        .dropped_if_not_ect = drops || ecn->non_ect == NON_ECT_DROPPED ? under_red : 0,
+        .red = red_from(ecn),
+        .schedule = schedule_from(settings),
+        .random = random_stream(shard->events.seed, RANDOM_FOR_SWITCH, index),
+    };
+    node->hash_seed = random_next(&node->random);
+    delay_line_init(&node->pipeline, &shard->events, enqueue, node);
+    for (uint32_t i = 0; i < port_count; i++) {
+        port_init(&ports[i].port, &owner, shard);
+        ports[i].port.mac = SWITCH_MAC_PREFIX | (uint64_t)index << 16 | i;
+        ports[i].node = node;
+        ports[i].index = (uint16_t)i;
+    }
+    pfc_init(node);
+}

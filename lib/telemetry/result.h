@@ -1,0 +1,21 @@
+/* What a run did, as JSON. */
+#pragma once
+
+#include "fabric/fabric.h"
+
+enum {
+    RESULT_VERSION = 1
+};
+
+/* Adds the run's own warnings to `warnings`, which the result then shares. */
+json_t *result_build(const struct fabric *fabric, json_t *warnings);
+
+/* All of the fabric's losses, inside the model and out. */
+struct drops result_drops(const struct fabric *fabric);
+
+/* {reason: frames} for the reasons from `first` up to `end` that occurred. */
+json_t *result_drop_reasons(const struct drops *drops, enum drop_reason first,
+                            enum drop_reason end);
+
+void result_set_status(json_t *result, enum run_status status);
+bool result_succeeded(const json_t *result);

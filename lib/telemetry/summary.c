@@ -1,0 +1,259 @@
+#include "telemetry/summary.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+#include "core/drop.h"
+#include "telemetry/table.h"
+#include "telemetry/totals.h"
+
+enum {
+    ROWS_SHOWN = 12
+};
+
+static const char *text_at(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+static double number_at(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
+static void add_value(json_t *row, const json_t *value, enum unit unit)
+{
+    double number = json_number_value(value) * (unit == UNIT_TIME ? NANOSECOND : 1);
+    if (json_is_string(value))
+        table_add_cell(row, json_string_value(value));
+    else if (json_is_boolean(value))
+        table_add_cell(row, json_is_true(value) ? "yes" : "NO");
+    else
+        table_add_cell(row, json_is_number(value) ? unit_format(unit, number).text : "-");
+}
+
+static const json_t *result_of(const json_t *variants, size_t index)
+{
+    return json_object_get(json_array_get(variants, index), "result");
+}
+
+/* Follows keys until a NULL. */
+static const json_t *look_up(const json_t *object, const char *const *path)
+{
+    for (; *path; path++)
+        object = json_object_get(object, *path);
+    return object;
+}
+
+#define PATH(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* A row with a cell for each variant, unless none of them has the value. */
+static void add_figure(json_t *table, const json_t *variants, const char *label,
+                       const char *const *path, enum unit unit)
+{
+    bool any = false;
+    for (size_t i = 0; i < json_array_size(variants); i++) {
+        const json_t *value = look_up(result_of(variants, i), path);
+        any |= value && !json_is_null(value);
+    }
+    json_t *row = any ? table_add_row(table, label) : NULL;
+    for (size_t i = 0; row && i < json_array_size(variants); i++)
+        add_value(row, look_up(result_of(variants, i), path), unit);
+}
+
+static void add_totals(json_t *table, const json_t *variants)
+{
+    for (int total = 0; total < TOTALS; total++) {
+        const struct total_description *about = &total_descriptions[total];
+        add_figure(table, variants, about->label, PATH("totals", about->name), about->unit);
+        for (int reason = 0; total == TOTAL_DROPS && reason < DROP_FIRST_OUTSIDE; reason++) {
+            char label[40];
+            snprintf(label, sizeof(label), "  %s", drop_descriptions[reason].name);
+            add_figure(table, variants, label, PATH("drops", drop_descriptions[reason].name),
+                       UNIT_COUNT);
+        }
+    }
+}
+
+static void add_program_figures(json_t *table, const json_t *variants)
+{
+    json_t *names = json_object();
+    for (size_t i = 0; i < json_array_size(variants); i++)
+        json_object_update(names,
+                           (json_t *)look_up(result_of(variants, i), PATH("program", "figures")));
+    for (void *at = json_object_iter(names); at; at = json_object_iter_next(names, at)) {
+        const char *name = json_object_iter_key(at);
+        add_figure(table, variants, name, PATH("program", "figures", name), UNIT_COUNT);
+    }
+    json_decref(names);
+}
+
+static void print_figures(FILE *out, const json_t *variants, bool with_names)
+{
+    json_t *table = json_array();
+    json_t *head = with_names ? table_add_row(table, "") : NULL;
+    for (size_t i = 0; head && i < json_array_size(variants); i++)
+        table_add_cell(head, text_at(json_array_get(variants, i), "name"));
+    add_figure(table, variants, "status", PATH("status"), UNIT_COUNT);
+    add_figure(table, variants, "model time", PATH("time_ns"), UNIT_TIME);
+    add_totals(table, variants);
+    add_figure(table, variants, "faithful", PATH("fidelity", "faithful"), UNIT_COUNT);
+    add_figure(table, variants, "  worst lateness", PATH("fidelity", "max_late_ns"), UNIT_TIME);
+    add_figure(table, variants, "  late limit", PATH("fidelity", "late_limit_ns"), UNIT_TIME);
+    add_figure(table, variants, "  lost outside the model", PATH("fidelity", "outside_drops"),
+               UNIT_COUNT);
+    add_figure(table, variants, "program's exit status", PATH("program", "exit"), UNIT_COUNT);
+    add_program_figures(table, variants);
+    table_print(out, table);
+}
+
+static json_t *table_with_head(const char *const *titles)
+{
+    json_t *table = json_array();
+    json_t *head = table_add_row(table, *titles);
+    while (*++titles)
+        table_add_cell(head, *titles);
+    return table;
+}
+
+static void print_list(FILE *out, json_t *table, size_t total)
+{
+    size_t shown = json_array_size(table) - 1;
+    if (!shown) {
+        json_decref(table);
+        return;
+    }
+    fputc('\n', out);
+    table_print(out, table);
+    if (total > shown)
+        fprintf(out, "and %zu more, which --json lists\n", total - shown);
+}
+
+static double drops_of(const json_t *port)
+{
+    double drops = 0;
+    for (int reason = 0; reason < DROP_FIRST_OUTSIDE; reason++)
+        drops += number_at(json_object_get(port, "drops"), drop_descriptions[reason].name);
+    return drops;
+}
+
+static void add_port(json_t *table, const json_t *port, double nanoseconds)
+{
+    char use[16];
+    double capacity = number_at(port, "rate_bps") / 8e9 * MAX(nanoseconds, 1);
+    /* A frame counts when it starts, so a run that was stopped can seem a shade over full. */
+    snprintf(use, sizeof(use), "%.1f %%", MIN(100, 100 * number_at(port, "tx_bytes") / capacity));
+    json_t *row = table_add_row(table, text_at(port, "name"));
+    add_value(row, json_object_get(port, "tx_bytes"), UNIT_BYTES);
+    table_add_cell(row, use);
+    add_value(row, json_object_get(port, "queue_p95_bytes"), UNIT_BYTES);
+    add_value(row, json_object_get(port, "queue_max_bytes"), UNIT_BYTES);
+    table_add_cell(row, unit_format(UNIT_COUNT, drops_of(port)).text);
+    add_value(row, json_object_get(port, "ecn_marks"), UNIT_COUNT);
+    add_value(row, json_object_get(port, "pause_frames"), UNIT_COUNT);
+    add_value(row, json_object_get(port, "paused_ns"), UNIT_TIME);
+}
+
+/* Drops first, then deep queues, then plain traffic. */
+static int most_troubled_first(const void *left, const void *right)
+{
+    const json_t *a = *(const json_t *const *)left;
+    const json_t *b = *(const json_t *const *)right;
+    double differences[] = {drops_of(b) - drops_of(a),
+                            number_at(b, "queue_max_bytes") - number_at(a, "queue_max_bytes"),
+                            number_at(b, "tx_bytes") - number_at(a, "tx_bytes")};
+    for (size_t i = 0; i < COUNT_OF(differences); i++)
+        if (differences[i] != 0)
+            return differences[i] > 0 ? 1 : -1;
+    return strverscmp(text_at(a, "name"), text_at(b, "name"));
+}
+
+static void print_ports(FILE *out, const json_t *result)
+{
+    const json_t *ports = json_object_get(result, "ports");
+    const json_t **active = calloc(json_array_size(ports), sizeof(const json_t *));
+    size_t count = 0;
+    if (!active)
+        return;
+    for (size_t i = 0; i < json_array_size(ports); i++)
+        if (number_at(json_array_get(ports, i), "tx_bytes") || drops_of(json_array_get(ports, i)))
+            active[count++] = json_array_get(ports, i);
+    qsort(active, count, sizeof(const json_t *), most_troubled_first);
+
+    json_t *table = table_with_head(PATH("port", "sent", "use", "queue p95", "queue max", "drops",
+                                         "marks", "XOFF sent", "paused"));
+    for (size_t i = 0; i < MIN(count, ROWS_SHOWN); i++)
+        add_port(table, active[i], number_at(result, "time_ns"));
+    print_list(out, table, count);
+    free(active);
+}
+
+static void print_flows(FILE *out, const json_t *flows)
+{
+    json_t *table = table_with_head(PATH("flow", "sent", "delivered", "took", "ideal", "status"));
+    for (size_t i = 0; i < MIN(json_array_size(flows), ROWS_SHOWN); i++) {
+        const json_t *flow = json_array_get(flows, i);
+        const char *name = text_at(flow, "name");
+        char label[96];
+        snprintf(label, sizeof(label), "%s to %s %s", text_at(flow, "from"), text_at(flow, "to"),
+                 name ? name : "");
+        json_t *row = table_add_row(table, label);
+        add_value(row, json_object_get(flow, "bytes"), UNIT_BYTES);
+        add_value(row, json_object_get(flow, "delivered_bytes"), UNIT_BYTES);
+        add_value(row, json_object_get(flow, "fct_ns"), UNIT_TIME);
+        add_value(row, json_object_get(flow, "ideal_ns"), UNIT_TIME);
+        add_value(row, json_object_get(flow, "status"), UNIT_COUNT);
+    }
+    print_list(out, table, json_array_size(flows));
+}
+
+static void print_note(FILE *out, const char *kind, const char *variant, const char *where,
+                       const char *message)
+{
+    const char *parts[] = {kind, variant, where};
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        if (parts[i]) {
+            print_plain(out, parts[i]);
+            fputs(": ", out);
+        }
+    }
+    print_plain(out, message);
+    fputc('\n', out);
+}
+
+void summary_print_warnings(FILE *out, const json_t *warnings, const char *variant)
+{
+    for (size_t i = 0; i < json_array_size(warnings); i++) {
+        const json_t *warning = json_array_get(warnings, i);
+        print_note(out, "warning", variant, text_at(warning, "where"), text_at(warning, "message"));
+    }
+}
+
+static void print_notes(FILE *out, const json_t *result, const char *variant)
+{
+    const json_t *warnings = json_object_get(result, "warnings");
+    const json_t *reasons = look_up(result, PATH("fidelity", "reasons"));
+    if (json_array_size(warnings) || json_array_size(reasons))
+        fputc('\n', out);
+    summary_print_warnings(out, warnings, variant);
+    for (size_t i = 0; i < json_array_size(reasons); i++)
+        print_note(out, "not faithful", variant, NULL,
+                   json_string_value(json_array_get(reasons, i)));
+}
+
+void summary_print_result(FILE *out, const json_t *result)
+{
+    json_t *alone = json_pack("[{sO}]", "result", result);
+    print_figures(out, alone, false);
+    json_decref(alone);
+    print_ports(out, result);
+    print_flows(out, json_object_get(result, "flows"));
+    print_notes(out, result, NULL);
+}
+
+void summary_print_comparison(FILE *out, const json_t *variants)
+{
+    print_figures(out, variants, true);
+    for (size_t i = 0; i < json_array_size(variants); i++)
+        print_notes(out, result_of(variants, i), text_at(json_array_get(variants, i), "name"));
+}

@@ -1,0 +1,55 @@
+#include "telemetry/table.h"
+
+#include "core/warning.h"
+
+json_t *table_add_row(json_t *table, const char *label)
+{
+    json_t *row = json_array();
+    table_add_cell(row, label);
+    json_array_append_new(table, row);
+    return row;
+}
+
+void table_add_cell(json_t *row, const char *text)
+{
+    json_array_append_new(row, json_text(text));
+}
+
+void print_plain(FILE *out, const char *text)
+{
+    for (; *text; text++)
+        fputc((unsigned char)*text < ' ' || *text == 0x7f ? '?' : *text, out);
+}
+
+static int width_of(const json_t *cell)
+{
+    int width = 0;
+    for (const char *at = json_string_value(cell); at && *at; at++)
+        width += (*at & 0xc0) != 0x80; /* UTF-8 continuation bytes take no room */
+    return width;
+}
+
+static int column_width(const json_t *table, size_t column)
+{
+    int width = 0;
+    for (size_t row = 0; row < json_array_size(table); row++)
+        width = MAX(width, width_of(json_array_get(json_array_get(table, row), column)));
+    return width;
+}
+
+void table_print(FILE *out, json_t *table)
+{
+    for (size_t i = 0; i < json_array_size(table); i++) {
+        const json_t *row = json_array_get(table, i);
+        int owed = 0;
+        for (size_t column = 0; column < json_array_size(row); column++) {
+            const json_t *cell = json_array_get(row, column);
+            int slack = column_width(table, column) - width_of(cell);
+            fprintf(out, "%*s", column ? owed + 2 + slack : 0, "");
+            print_plain(out, json_string_value(cell));
+            owed = column ? 0 : slack;
+        }
+        fputc('\n', out);
+    }
+    json_decref(table);
+}

@@ -1,0 +1,15 @@
+/* Text in aligned columns. A table is a JSON list of rows, each a list of strings. */
+#pragma once
+
+#include <jansson.h>
+#include <stdio.h>
+
+/* Appends a row that starts with `label`, and returns it. */
+json_t *table_add_row(json_t *table, const char *label);
+void table_add_cell(json_t *row, const char *text);
+
+/* Prints the table, the first column to the left and the others to the right, and frees it. */
+void table_print(FILE *out, json_t *table);
+
+/* Prints users' text with control characters replaced, so that it cannot steer the terminal. */
+void print_plain(FILE *out, const char *text);

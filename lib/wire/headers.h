@@ -1,0 +1,136 @@
+/* The parsed form of a frame's headers, in host byte order. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    PRIORITIES = 8,
+    ALL_PRIORITIES = 0xff,
+
+    ETHERNET_HEADER_BYTES = 14,
+    ETHERNET_MIN_BYTES = 60, /* without FCS, like every frame length here */
+    ETHERNET_FCS_BYTES = 4,
+    ETHERNET_GAP_BYTES = 20, /* preamble, start delimiter and inter-frame gap */
+    FRAME_MAX_BYTES = 16000,
+    VLAN_TAG_BYTES = 4,
+    IPV4_HEADER_BYTES = 20,
+    IPV6_HEADER_BYTES = 40,
+    UDP_HEADER_BYTES = 8,
+    BTH_BYTES = 12,
+    ICRC_BYTES = 4,
+
+    ETHERTYPE_IS_IPV4 = 0x0800,
+    ETHERTYPE_IS_VLAN = 0x8100,
+    ETHERTYPE_IS_SERVICE_VLAN = 0x88a8,
+    ETHERTYPE_IS_IPV6 = 0x86dd,
+    ETHERTYPE_IS_MAC_CONTROL = 0x8808,
+    MAC_CONTROL_PAUSE = 0x0001,
+    MAC_CONTROL_PFC = 0x0101,
+    IP_PROTOCOL_UDP = 17,
+    ROCE_UDP_PORT = 4791,
+
+    PAUSE_QUANTUM_BYTES = 64, /* 512 bit times */
+    PAUSE_MAX_QUANTA = 65535,
+    PSN_MASK = 0xffffff,
+};
+
+enum ecn_codepoint {
+    ECN_NOT_ECT = 0,
+    ECN_ECT0 = 2,
+    ECN_CE = 3,
+    ECN_MASK = 3,
+};
+
+enum header_layer {
+    LAYER_VLAN = 1 << 0,
+    LAYER_IPV4 = 1 << 1,
+    LAYER_IPV6 = 1 << 2,
+    LAYER_ROCE = 1 << 3,
+    LAYER_PAUSE = 1 << 4,
+    LAYER_IP = LAYER_IPV4 | LAYER_IPV6,
+};
+
+/* An 802.1Qbb frame. An 802.3x pause reads as the same time for every priority. */
+struct pause {
+    uint16_t quanta[PRIORITIES]; /* zero resumes */
+    uint8_t priorities;          /* which of `quanta` count */
+};
+
+struct ip_address {
+    uint8_t bytes[16]; /* IPv4 in the first four, the rest zero */
+};
+
+struct ip_header {
+    struct ip_address source, destination;
+    uint32_t flow_label;                    /* IPv6 */
+    uint16_t id, fragment;                  /* IPv4; the ICRC covers both */
+    uint16_t source_port, destination_port; /* UDP and TCP; otherwise zero */
+    uint8_t ttl, protocol;
+};
+
+/* The BTH, then the extension headers. Only those that the opcode carries hold a value. */
+struct roce_header {
+    uint8_t opcode;
+    uint8_t flags;      /* solicited event, migration, pad count, version */
+    uint8_t congestion; /* FECN, BECN */
+    uint8_t ack_request;
+    uint32_t queue_pair, psn;
+    uint16_t partition_key;
+    uint8_t syndrome;
+    uint32_t msn;
+    uint32_t immediate; /* or the key to invalidate */
+    uint32_t key;       /* R_Key, or a datagram's Q_Key */
+    union {
+        uint32_t dma_length;
+        uint32_t source_queue_pair;
+    };
+    uint64_t address;
+    uint64_t operand; /* swap or add value; in an atomic acknowledgement, the original value */
+    uint64_t compare;
+};
+
+struct headers {
+    uint8_t layers; /* enum header_layer */
+    uint8_t tos;    /* DSCP and ECN; zero without IP */
+    uint16_t vlan;  /* the outer tag's control field; zero without one */
+    uint8_t ip_offset, bth_offset;
+    uint16_t payload_offset; /* past the last header understood */
+    uint16_t payload_length; /* RoCE only, without padding and ICRC */
+    uint64_t destination_mac, source_mac;
+    union {
+        struct {
+            struct ip_header ip;
+            struct roce_header roce;
+        };
+        struct pause pause;
+    };
+};
+
+static inline bool mac_is_group(uint64_t mac)
+{
+    return (mac >> 40) & 1;
+}
+
+static inline unsigned roce_pad_bytes(const struct roce_header *roce)
+{
+    return (roce->flags >> 4) & 3;
+}
+
+/* How far `psn` is ahead of `reference`; negative when behind. */
+static inline int32_t psn_distance(uint32_t psn, uint32_t reference)
+{
+    return (int32_t)((psn - reference) << 8) >> 8;
+}
+
+/* What a frame of `length` occupies in a buffer: padded to the minimum, with its FCS. */
+static inline uint32_t stored_bytes(uint32_t length)
+{
+    return (length < ETHERNET_MIN_BYTES ? ETHERNET_MIN_BYTES : length) + ETHERNET_FCS_BYTES;
+}
+
+/* What it occupies on a link. */
+static inline uint32_t wire_bytes(uint32_t length)
+{
+    return stored_bytes(length) + ETHERNET_GAP_BYTES;
+}

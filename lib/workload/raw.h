@@ -1,0 +1,82 @@
+/*
+ * Raw frames: valid RoCEv2 (UC SEND Only) on a schedule, with no transport behind them. The
+ * sender obeys pauses; nothing is acknowledged or sent again.
+ */
+#pragma once
+
+#include "core/classify.h"
+#include "core/port.h"
+
+enum arrivals {
+    ARRIVALS_EVEN,
+    ARRIVALS_POISSON,
+};
+
+struct raw_settings {
+    picos start, end;
+    int64_t frames, bytes; /* whichever is reached first */
+    int64_t rate;
+    int arrivals; /* enum arrivals */
+    int64_t size, min_size;
+    int64_t dscp, vlan, pcp;
+    bool ect, ipv6;
+};
+
+struct endpoint {
+    uint32_t host;
+    uint64_t mac;
+};
+
+struct raw_flow {
+    /* The sender's. */
+    const struct raw_settings *settings;
+    struct raw_flow *next; /* of the same host, in a ring */
+    uint32_t index, from, to;
+    uint8_t priority;
+    uint16_t overhead; /* of a frame, over its payload */
+    bool finished;
+    picos due;
+    int64_t rate;
+    struct pacer pacer;
+    struct random random;
+    struct headers headers;
+    int64_t sent_frames, sent_bytes, sent_wire_bytes;
+
+    /* The receiver's. */
+    _Alignas(64) int64_t delivered_frames;
+    int64_t delivered_bytes;
+    picos last_arrival;
+};
+
+/* A modelled host: the source of its raw flows and the sink of others'. */
+struct raw_host {
+    struct port port;
+    struct raw_flow *turn; /* the flow served last */
+    struct raw_flow *all_flows;
+    struct event timer;
+};
+
+void raw_host_init(struct raw_host *host, struct shard *shard, struct raw_flow *all_flows);
+
+/* Sets up all_flows[index] once the host's port is connected. */
+void raw_host_add(struct raw_host *host, uint32_t index, const struct raw_settings *settings,
+                  const struct classes *classes, struct endpoint from, struct endpoint to);
+
+void raw_host_start(struct raw_host *host);
+
+/* The bytes of a frame that are not payload. */
+uint32_t raw_overhead(const struct raw_settings *settings);
+
+static inline bool raw_is_endless(const struct raw_settings *settings)
+{
+    return settings->frames == UNLIMITED && settings->bytes == UNLIMITED && settings->end == NEVER;
+}
+
+static inline void raw_flow_arrive(struct raw_flow *flow, const struct frame *frame, picos now)
+{
+    if (frame->flags & (FRAME_CORRUPT | FRAME_DUPLICATE))
+        return;
+    flow->delivered_frames++;
+    flow->delivered_bytes += frame->headers.payload_length;
+    flow->last_arrival = now;
+}

@@ -1,0 +1,26 @@
+project(
+  'rocelab',
+  'c',
+  version: '0.1.0',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=gnu11', 'buildtype=release', 'debug=true', 'warning_level=2', 'b_lto=true'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-Wshadow',
+  '-Wstrict-prototypes',
+  '-Wmissing-prototypes',
+  '-Wno-missing-field-initializers',
+  # Fused multiply-adds would round differently, and a simulation must repeat on any machine.
+  '-ffp-contract=off',
+  language: 'c',
+)
+
+subdir('lib')
+subdir('drivers')
+subdir('app')
+if get_option('tests')
+  subdir('tests')
+endif
