@@ -47,7 +47,7 @@ static void describe_cores(char *text, size_t room)
     text[used - 1] = ')';
 }
 
-int eal_start(const struct live_settings *settings, size_t pool_bytes, struct problem *problem)
+int eal_start(const struct live_settings *settings, uint32_t frames, struct problem *problem)
 {
     /* The EAL keeps pointers into its arguments. */
     static char words[1024];
@@ -61,7 +61,8 @@ int eal_start(const struct live_settings *settings, size_t pool_bytes, struct pr
     for (char *word = strtok_r(words, " ", &rest); word; word = strtok_r(NULL, " ", &rest))
         add(&users, word);
     describe_cores(cores, sizeof(cores));
-    snprintf(memory, sizeof(memory), "-m%zu", BASE_MEGABYTES + (pool_bytes >> 20));
+    /* Packet buffers lie outside the EAL's memory, but the list of them does not. */
+    snprintf(memory, sizeof(memory), "-m%zu", BASE_MEGABYTES + (frames * sizeof(void *) >> 20));
     snprintf(prefix, sizeof(prefix), "--file-prefix=rocelab-%d", getpid());
 
     bool huge = settings->hugepages || GIVEN(&users, "--huge", "--socket-mem", "--in-memory");
@@ -98,10 +99,7 @@ int eal_start(const struct live_settings *settings, size_t pool_bytes, struct pr
                     "vm.nr_hugepages=512) or turn it off",
                     rte_strerror(error));
     if (error)
-        return FAIL(problem,
-                    "live.eal: DPDK could not start (%s); check these arguments, and "
-                    "that %zu MB of memory is free",
-                    rte_strerror(error), BASE_MEGABYTES + (pool_bytes >> 20));
+        return FAIL(problem, "live.eal: DPDK could not start (%s); check these arguments", rte_strerror(error));
     return 0;
 }
 

@@ -3,5 +3,5 @@
 
 #include "scenario/scenario.h"
 
-int eal_start(const struct live_settings *settings, size_t pool_bytes, struct problem *problem);
+int eal_start(const struct live_settings *settings, uint32_t frames, struct problem *problem);
 void eal_stop(void);

@@ -3,6 +3,8 @@
 enum {
     /* Wall time. A longer gap than this may have left a backlog, which must be drained whole. */
     SHORT_GAP_NANOSECONDS = 50000,
+    /* Time spent on events is no such gap; else one large batch would lead to the next. */
+    NANOSECONDS_PER_EVENT = 500,
     SHORT_PASS_NANOSECONDS = 20000,
     PREFETCH_AHEAD = 4,
 };
@@ -97,7 +99,6 @@ static void stamp(struct intake *intake, struct live_port *port, picos now, pico
     else
         stamp_evenly(intake, port, earliest, now);
     port->received += port->incoming_count;
-    intake->frames += port->incoming_count;
     port->incoming_count = 0;
 }
 
@@ -107,7 +108,7 @@ static void stamp(struct intake *intake, struct live_port *port, picos now, pico
  */
 static picos drain_all(struct intake *intake, picos now)
 {
-    picos short_gap = wall_clock_span(intake->clock, SHORT_GAP_NANOSECONDS);
+    picos short_gap = wall_clock_span(intake->clock, SHORT_GAP_NANOSECONDS + (int64_t)intake->recent_events * NANOSECONDS_PER_EVENT);
     picos short_pass = wall_clock_span(intake->clock, SHORT_PASS_NANOSECONDS);
     for (;;) {
         unsigned taken = 0;

@@ -15,7 +15,7 @@ struct intake {
     const struct wall_clock *clock;
     struct fidelity *fidelity;
     picos previous;
-    uint64_t frames; /* ever taken */
+    unsigned recent_events; /* handled since the previous poll */
 };
 
 /*

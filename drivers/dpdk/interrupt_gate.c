@@ -1,5 +1,6 @@
 #include "dpdk/interrupt_gate.h"
 
+#include <pthread.h>
 #include <rte_interrupts.h>
 #include <semaphore.h>
 #include <sys/eventfd.h>
@@ -11,6 +12,7 @@ static struct {
     int always_ready;
     struct rte_intr_handle *handle;
     sem_t arrived, admitted;
+    pthread_t thread;
 } gate;
 
 static void wait_for(sem_t *semaphore)
@@ -23,6 +25,7 @@ static void wait_for(sem_t *semaphore)
 static void stand_at_gate(void *unused)
 {
     (void)unused;
+    gate.thread = pthread_self();
     sem_post(&gate.arrived);
     wait_for(&gate.admitted);
 }
@@ -42,6 +45,10 @@ bool interrupt_gate_hold(void)
         rte_intr_callback_register(gate.handle, stand_at_gate, NULL))
         return false;
     wait_for(&gate.arrived);
+    /* It runs only while the worker waits for it, so the worker's cores are sure to be free. */
+    cpu_set_t cores;
+    if (sched_getaffinity(0, sizeof(cores), &cores) == 0)
+        pthread_setaffinity_np(gate.thread, sizeof(cores), &cores);
     gate.holders = 1;
     return true;
 }

@@ -111,9 +111,8 @@ int live_open(struct live **opened, struct fabric *fabric, struct problem *probl
         return -1;
 
     uint32_t frame_bytes = longest_frame(live);
-    size_t footprint = mbuf_footprint(frame_bytes);
-    uint32_t frames = frames_wanted(live, footprint);
-    if (eal_start(&fabric->scenario->live, frames * footprint, problem))
+    uint32_t frames = frames_wanted(live, mbuf_footprint(frame_bytes));
+    if (eal_start(&fabric->scenario->live, frames, problem))
         return -1;
     live->eal_started = true;
     if (mbuf_bytes_create(&live->bytes, frames, frame_bytes, problem))

@@ -53,8 +53,9 @@ void live_port_deliver(struct edge_driver *driver, struct frame *frame, picos no
     struct rte_mbuf *mbuf = frame->handle;
     mbuf->hash.usr = frame->destination == EVERY_HOST;
     frame_forget(pool, frame);
-    port->outgoing[port->outgoing_count] = mbuf;
-    port->due[port->outgoing_count++] = now;
-    if (port->outgoing_count == BURST && !port->stuck)
+    unsigned at = port->outgoing_count++;
+    port->outgoing[at] = mbuf;
+    port->due[at] = now;
+    if (at - port->stuck == BURST - 1)
         live_port_flush(port);
 }

@@ -20,7 +20,7 @@ enum {
 };
 
 enum {
-    EVENTS_PER_PORT = 8 * BURST, /* in one turn: more than a burst makes, so the model catches up */
+    EVENTS_PER_PORT = 4 * BURST, /* in one turn: more than a burst makes, so the model catches up */
     MOST_WATCHED = 1024,
 };
 
@@ -126,7 +126,7 @@ static picos turn(struct worker *worker, picos now)
     picos horizon =
         intake_poll(&worker->intake, now, MAX(fabric->course.time, fabric->shards[0].events.now));
     picos first_due = course_next_event(fabric);
-    unsigned handled = advance(worker, horizon);
+    unsigned handled = worker->intake.recent_events = advance(worker, horizon);
     bool stuck = send_output(worker, now);
     bool idle = !stuck && course_next_event(fabric) == NEVER;
     if (fabric->course.status == RUN_GOING && is_complete(worker, idle, now))

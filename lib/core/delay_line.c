@@ -5,7 +5,7 @@ static void release_first(struct event *event, picos now)
     struct delay_line *line = CONTAINER_OF(event, struct delay_line, event);
     struct frame *frame = frame_queue_pop(&line->frames);
     if (line->frames.head)
-        event_arm(event, line->frames.head->time);
+        event_repeat(event, line->frames.head->time);
     line->deliver(line->context, frame, now);
 }
 

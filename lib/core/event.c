@@ -8,32 +8,45 @@ static inline bool earlier(const struct event_entry *a, const struct event_entry
     return ((unsigned __int128)a->due << 64 | a->tie) < ((unsigned __int128)b->due << 64 | b->tie);
 }
 
-static inline void place(struct event_queue *queue, uint32_t slot, struct event_entry entry)
+static inline void place(struct event_entry *heap, size_t slot, struct event_entry entry)
 {
-    queue->heap[slot] = entry;
-    entry.event->slot = slot;
+    heap[slot] = entry;
+    entry.event->slot = (uint32_t)slot;
 }
 
-static inline void sink(struct event_queue *queue, uint32_t slot, struct event_entry entry)
+static inline struct event_entry entry_for(struct event *event, picos due)
 {
-    const struct event_entry *heap = queue->heap;
-    uint32_t pending = queue->pending;
-    for (uint32_t child = 2 * slot; child <= pending; child = 2 * slot) {
-        if (child < pending)
-            child += earlier(&heap[child + 1], &heap[child]);
+    uint64_t hash = ((uint64_t)due ^ event->salt) * GOLDEN_RATIO_64;
+    return (struct event_entry){hash >> 32 << 32 | event->origin, due, event};
+}
+
+/* Unused entries are due NEVER, so that a last child seems to have a later sibling. */
+static inline struct event_entry take_last(struct event_queue *queue)
+{
+    struct event_entry last = queue->heap[queue->pending];
+    queue->heap[queue->pending--].due = NEVER;
+    return last;
+}
+
+static inline void sink(struct event_queue *queue, size_t slot, struct event_entry entry)
+{
+    struct event_entry *heap = queue->heap;
+    size_t pending = queue->pending;
+    for (size_t child = 2 * slot; child <= pending; child = 2 * slot) {
+        child += earlier(&heap[child + 1], &heap[child]);
         if (!earlier(&heap[child], &entry))
             break;
-        place(queue, slot, heap[child]);
+        place(heap, slot, heap[child]);
         slot = child;
     }
-    place(queue, slot, entry);
+    place(heap, slot, entry);
 }
 
 static inline void rise(struct event_queue *queue, uint32_t slot, struct event_entry entry)
 {
     for (; slot > 1 && earlier(&entry, &queue->heap[slot / 2]); slot /= 2)
-        place(queue, slot, queue->heap[slot / 2]);
-    place(queue, slot, entry);
+        place(queue->heap, slot, queue->heap[slot / 2]);
+    place(queue->heap, slot, entry);
 }
 
 static void settle(struct event_queue *queue, uint32_t slot, struct event_entry entry)
@@ -49,27 +62,30 @@ static inline void remove_spent_root(struct event_queue *queue)
     if (!queue->root_is_spent)
         return;
     queue->root_is_spent = false;
-    if (--queue->pending)
-        sink(queue, 1, queue->heap[queue->pending + 1]);
+    struct event_entry last = take_last(queue);
+    if (queue->pending)
+        sink(queue, 1, last);
 }
 
 void event_init(struct event *event, struct event_queue *queue, event_handler *handler)
 {
     *event = (struct event){.handler = handler, .queue = queue, .origin = (*queue->next_origin)++};
+    event->salt = hash64(queue->seed + event->origin * GOLDEN_RATIO_64);
     queue->members++;
 }
 
 bool event_queue_reserve(struct event_queue *queue, struct arena *arena)
 {
-    queue->heap = ARENA_ARRAY(arena, struct event_entry, (size_t)queue->members + 1);
+    queue->heap = ARENA_ARRAY(arena, struct event_entry, (size_t)queue->members + 2);
+    for (size_t slot = 0; queue->heap && slot < (size_t)queue->members + 2; slot++)
+        queue->heap[slot].due = NEVER;
     return queue->heap != NULL;
 }
 
 void event_arm(struct event *event, picos due)
 {
     struct event_queue *queue = event->queue;
-    uint64_t hash = hash64(((uint64_t)due ^ queue->seed) + event->origin * GOLDEN_RATIO_64);
-    struct event_entry entry = {hash << 32 | event->origin, due, event};
+    struct event_entry entry = entry_for(event, due);
 
     if (event_is_pending(event)) {
         if (queue->heap[event->slot].due == due)
@@ -84,13 +100,19 @@ void event_arm(struct event *event, picos due)
     }
 }
 
+void event_repeat(struct event *event, picos due)
+{
+    event->queue->root_is_spent = false;
+    sink(event->queue, 1, entry_for(event, due));
+}
+
 void event_cancel(struct event *event)
 {
     if (!event_is_pending(event))
         return;
     struct event_queue *queue = event->queue;
     remove_spent_root(queue);
-    struct event_entry last = queue->heap[queue->pending--];
+    struct event_entry last = take_last(queue);
     if (last.event != event)
         settle(queue, event->slot, last);
     event->slot = 0;
@@ -99,7 +121,7 @@ void event_cancel(struct event *event)
 unsigned event_queue_run(struct event_queue *queue, picos until, unsigned budget)
 {
     unsigned handled = 0;
-    for (; handled < budget && queue->pending && queue->heap[1].due <= until; handled++) {
+    for (; handled < budget && queue->heap[1].due <= until; handled++) {
         struct event *event = queue->heap[1].event;
         queue->now = queue->heap[1].due;
         queue->root_is_spent = true;

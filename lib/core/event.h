@@ -17,6 +17,7 @@ typedef void event_handler(struct event *event, picos now);
 struct event {
     event_handler *handler;
     struct event_queue *queue;
+    uint64_t salt;   /* for breaking ties */
     uint32_t origin; /* unique in the fabric */
     uint32_t slot;   /* its place in the heap, from 1; 0 when not pending */
 };
@@ -43,9 +44,12 @@ bool event_queue_reserve(struct event_queue *queue, struct arena *arena);
 
 /* Schedules the event, or moves it if it is pending. `due` is not in the past. */
 void event_arm(struct event *event, picos due);
+
+/* The same, and cheaper, for the running event before its handler has armed any other. */
+void event_repeat(struct event *event, picos due);
 void event_cancel(struct event *event);
 
-/* Handles events due at or before `until`, at most `budget` of them. Returns how many. */
+/* Handles at most `budget` events due at or before `until`, a real time. Returns how many. */
 unsigned event_queue_run(struct event_queue *queue, picos until, unsigned budget);
 
 static inline bool event_is_pending(const struct event *event)
@@ -56,5 +60,5 @@ static inline bool event_is_pending(const struct event *event)
 /* Not for use inside a handler. */
 static inline picos event_queue_next(const struct event_queue *queue)
 {
-    return queue->pending ? queue->heap[1].due : NEVER;
+    return queue->heap[1].due;
 }

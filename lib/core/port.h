@@ -53,6 +53,22 @@ void port_send_pause(struct port *port, const struct pause *pause, picos now);
 
 picos port_paused_time(const struct port *port, unsigned priority, picos now);
 
+/* Nothing waits and nothing is paused, so a new frame would leave its queue as it joined it. */
+static inline bool port_is_clear(const struct port *port, picos now)
+{
+    return !(port->waiting | port->to_send.priorities) && now >= port->link.busy_until &&
+           now >= port->any_paused_until;
+}
+
+/* Sends on a clear port. The frame counts as having been queued, with `charge`, for no time. */
+static inline void port_send_at_once(struct port *port, struct frame *frame, int64_t charge,
+                                     picos now)
+{
+    if (RARELY(charge > port->queued.highest))
+        port->queued.highest = charge;
+    link_send(&port->link, frame, now);
+}
+
 static inline struct frame_pool *port_pool(const struct port *port)
 {
     return &port->link.shard->pool;

@@ -27,6 +27,10 @@ static inline void enqueue(struct edge *edge, struct frame *frame, picos now)
     if (headers->layers & LAYER_ROCE)
         observer_enter(commons->observer, frame);
 
+    if (port_is_clear(&edge->port, now)) {
+        port_send_at_once(&edge->port, frame, stored_bytes(frame->length), now);
+        return;
+    }
     if (RARELY(edge_is_full(edge)) && !edge->driver->can_push_back) {
         drop_frame(&edge->port.link.drops, DROP_EDGE_OVERFLOW, port_pool(&edge->port), frame, now);
         return;

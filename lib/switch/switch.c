@@ -144,6 +144,23 @@ static inline bool admit_lossy(struct switch_port *ingress, struct switch_port *
     return true;
 }
 
+static inline void count_sent(struct egress_queue *queue, const struct frame *frame)
+{
+    queue->sent_frames++;
+    queue->sent_bytes += wire_bytes(frame->length);
+}
+
+/* What enqueue and dequeue come to on a clear port. An empty queue marks nothing. */
+static inline void pass_through(struct switch_port *egress, struct frame *frame, int64_t charge,
+                                picos now)
+{
+    struct egress_queue *queue = &egress->queues[frame->priority];
+    queue->highest = MAX(queue->highest, charge);
+    count_sent(queue, frame);
+    release_cells(egress->node, frame, charge, now);
+    port_send_at_once(&egress->port, frame, charge, now);
+}
+
 static void receive(struct port *port, struct frame *frame, picos now)
 {
     struct switch_port *ingress = CONTAINER_OF(port, struct switch_port, port);
@@ -159,10 +176,12 @@ static void receive(struct port *port, struct frame *frame, picos now)
     bool admitted = node->lossless & 1U << frame->priority
                         ? admit_lossless(ingress, frame, charge, now)
                         : admit_lossy(ingress, egress, frame, charge, now);
-    if (admitted)
-        forward(egress, frame, charge, now);
-    else
+    if (RARELY(!admitted))
         frame_free(&node->shard->pool, frame);
+    else if (!node->settings->latency && port_is_clear(&egress->port, now))
+        pass_through(egress, frame, charge, now);
+    else
+        forward(egress, frame, charge, now);
 }
 
 /* True once no copy of the frame is left in the switch. */
@@ -206,8 +225,7 @@ static struct frame *dequeue(struct port *port, unsigned ready, picos now)
         port->waiting &= ~(1U << priority);
     queue->bytes -= charge;
     queue->admitted -= charge;
-    queue->sent_frames++;
-    queue->sent_bytes += wire_bytes(frame->length);
+    count_sent(queue, frame);
     gauge_add(&port->queued, -charge, now);
     if (was_last_copy(node, frame))
         release_cells(node, frame, charge, now);
