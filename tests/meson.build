@@ -1,4 +1,34 @@
+root = meson.project_source_root()
+
+rig_needs = [host_drivers, dependency('cmocka')]
+rig = declare_dependency(
+  link_with: static_library('rig', 'unit/rig.c', dependencies: rig_needs),
+  dependencies: rig_needs,
+)
+foreach name : ['buffer', 'core', 'edge', 'link', 'live', 'pfc', 'property', 'red', 'scenario', 'scheduler', 'wire']
+  needs = name == 'live' ? [rig, dpdk_drivers, dpdk] : [rig]
+  program = executable('test_' + name, 'unit/test_' + name + '.c', dependencies: needs)
+  test(name, program, suite: 'unit', workdir: root, timeout: 600)
+endforeach
+
 tools = [
   executable('blast', 'tools/blast.c', dependencies: host_drivers),
   executable('memif_peer', 'tools/memif_peer.c', dependencies: [dpdk_drivers, dpdk]),
 ]
+
+system_environment = {
+  'BUILD': meson.project_build_root(),
+  'SANITIZED': get_option('b_sanitize') == 'none' ? '' : 'yes',
+}
+foreach name : ['cli', 'captures', 'public_captures', 'kernel_ports', 'memif', 'guests']
+  test(
+    name,
+    files('system' / name + '.sh'),
+    suite: name == 'guests' ? 'guests' : 'system',
+    env: system_environment,
+    depends: [rocelab, tools],
+    workdir: root,
+    is_parallel: false,
+    timeout: 900,
+  )
+endforeach

@@ -99,7 +99,8 @@ int eal_start(const struct live_settings *settings, uint32_t frames, struct prob
                     "vm.nr_hugepages=512) or turn it off",
                     rte_strerror(error));
     if (error)
-        return FAIL(problem, "live.eal: DPDK could not start (%s); check these arguments", rte_strerror(error));
+        return FAIL(problem, "live.eal: DPDK could not start (%s); check these arguments",
+                    rte_strerror(error));
     return 0;
 }
 

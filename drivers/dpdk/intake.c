@@ -108,7 +108,9 @@ static void stamp(struct intake *intake, struct live_port *port, picos now, pico
  */
 static picos drain_all(struct intake *intake, picos now)
 {
-    picos short_gap = wall_clock_span(intake->clock, SHORT_GAP_NANOSECONDS + (int64_t)intake->recent_events * NANOSECONDS_PER_EVENT);
+    picos short_gap =
+        wall_clock_span(intake->clock, SHORT_GAP_NANOSECONDS +
+                                           (int64_t)intake->recent_events * NANOSECONDS_PER_EVENT);
     picos short_pass = wall_clock_span(intake->clock, SHORT_PASS_NANOSECONDS);
     for (;;) {
         unsigned taken = 0;

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 
 enum {
- HUGE_PAGE_BYTES = 2 << 20
+    HUGE_PAGE_BYTES = 2 << 20
 };
 
 static bool allocate(struct byte_store *store, struct frame *frame)
@@ -74,9 +74,9 @@ int mbuf_bytes_create(struct mbuf_bytes *bytes, uint32_t count, uint32_t frame_b
                                                  (uint16_t)(RTE_PKTMBUF_HEADROOM + frame_bytes)};
     bytes->store = (struct byte_store){allocate, retain, release, is_shared};
     /* No device reads these by DMA, so they may straddle pages. */
-    bytes->pool = rte_mempool_create_empty(
-        "frames", count, object_bytes(frame_bytes), RTE_MEMPOOL_CACHE_MAX_SIZE, sizeof(shape),
-        SOCKET_ID_ANY, RTE_MEMPOOL_F_NO_IOVA_CONTIG);
+    bytes->pool = rte_mempool_create_empty("frames", count, object_bytes(frame_bytes),
+                                           RTE_MEMPOOL_CACHE_MAX_SIZE, sizeof(shape), SOCKET_ID_ANY,
+                                           RTE_MEMPOOL_F_NO_IOVA_CONTIG);
     /* A stack hands out the buffers that are still in the cache. */
     int status = bytes->pool ? rte_mempool_set_ops_byname(bytes->pool, "stack", NULL) : -rte_errno;
     if (status == 0) {

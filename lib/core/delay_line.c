@@ -9,6 +9,21 @@ static void release_first(struct event *event, picos now)
     line->deliver(line->context, frame, now);
 }
 
+static void release_all_due(struct event *event, picos now)
+{
+    struct delay_line *line = CONTAINER_OF(event, struct delay_line, event);
+    do {
+        line->deliver(line->context, frame_queue_pop(&line->frames), now);
+    } while (line->frames.head && (now = line->frames.head->time) <= event->queue->until);
+    if (line->frames.head)
+        event_arm(event, now);
+}
+
+void delay_line_run_ahead(struct delay_line *line)
+{
+    line->event.handler = release_all_due;
+}
+
 void delay_line_init(struct delay_line *line, struct event_queue *events, frame_handler *deliver,
                      void *context)
 {

@@ -16,6 +16,12 @@ struct delay_line {
 void delay_line_init(struct delay_line *line, struct event_queue *events, frame_handler *deliver,
                      void *context);
 
+/*
+ * For a receiver that only passes frames on: one event then delivers all that fall due in the
+ * present run, each with its own time, ahead of other events.
+ */
+void delay_line_run_ahead(struct delay_line *line);
+
 /* For a frame that is due no earlier than any already in the line. */
 static inline void delay_line_push(struct delay_line *line, struct frame *frame)
 {

@@ -16,7 +16,9 @@ static inline void place(struct event_entry *heap, size_t slot, struct event_ent
 
 static inline struct event_entry entry_for(struct event *event, picos due)
 {
+    /* Two rounds: with one, evenly spaced times favour some origins by a tenth. */
     uint64_t hash = ((uint64_t)due ^ event->salt) * GOLDEN_RATIO_64;
+    hash = (hash ^ hash >> 32) * GOLDEN_RATIO_64;
     return (struct event_entry){hash >> 32 << 32 | event->origin, due, event};
 }
 
@@ -121,6 +123,7 @@ void event_cancel(struct event *event)
 unsigned event_queue_run(struct event_queue *queue, picos until, unsigned budget)
 {
     unsigned handled = 0;
+    queue->until = until;
     for (; handled < budget && queue->heap[1].due <= until; handled++) {
         struct event *event = queue->heap[1].event;
         queue->now = queue->heap[1].due;

@@ -32,7 +32,7 @@ struct event_queue {
     struct event_entry *heap;
     uint32_t pending, members;
     bool root_is_spent; /* the running event's entry, kept for the next arming to reuse */
-    picos now;
+    picos now, until;   /* of the event that is running, and of the run */
     uint64_t seed;
     uint32_t *next_origin; /* shared by all queues of a fabric during set-up */
 };

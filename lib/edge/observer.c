@@ -91,11 +91,11 @@ void observer_leave(struct observer *observer, const struct frame *frame)
     }
     struct stream *stream = &observer->streams[frame->flow];
     bool is_response = !(traits & OPCODE_REQUEST);
-    bool may_skip = stream->may_skip || (is_response && (traits & OPCODE_STARTS));
+    bool may_skip = stream->may_skip && (traits & OPCODE_STARTS);
     int32_t ahead = psn_distance(headers->roce.psn, stream->expected);
     if (ahead == 0 || (ahead > 0 && may_skip)) {
         observer->counters.delivered_bytes += headers->payload_length;
         stream->expected = (headers->roce.psn + 1) & PSN_MASK;
-        stream->may_skip = !is_response && (traits & OPCODE_READ);
+        stream->may_skip = traits & (is_response ? OPCODE_ENDS_READ : OPCODE_READ);
     }
 }

@@ -16,7 +16,7 @@ struct stream {
     uint64_t key;
     uint32_t last_sent, highest_sent;
     uint32_t expected; /* by the receiver */
-    bool may_skip;     /* after a READ, whose responses take PSNs of their own */
+    bool may_skip;     /* after a READ: its responses and other requests share the PSNs */
 };
 
 struct transport_counters {

@@ -29,11 +29,11 @@ const struct opcode opcodes[256] = {
     RC_AND_UC(0x0a, OPCODE_STARTS | OPCODE_RETH),                    /* WRITE Only */
     RC_AND_UC(0x0b, OPCODE_STARTS | OPCODE_RETH | OPCODE_IMMEDIATE), /* WRITE Only, immediate */
 
-    [0x0c] = RC(OPCODE_REQUEST | OPCODE_STARTS | OPCODE_READ | OPCODE_RETH), /* READ */
-    [0x0d] = RC(OPCODE_READ | OPCODE_STARTS | OPCODE_AETH),                  /* response First */
-    [0x0e] = RC(OPCODE_READ),                                                /* response Middle */
-    [0x0f] = RC(OPCODE_READ | OPCODE_AETH),                                  /* response Last */
-    [0x10] = RC(OPCODE_READ | OPCODE_STARTS | OPCODE_AETH),                  /* response Only */
+    [0x0c] = RC(OPCODE_REQUEST | OPCODE_STARTS | OPCODE_READ | OPCODE_RETH),   /* READ */
+    [0x0d] = RC(OPCODE_READ | OPCODE_STARTS | OPCODE_AETH),                    /* response First */
+    [0x0e] = RC(OPCODE_READ),                                                  /* response Middle */
+    [0x0f] = RC(OPCODE_READ | OPCODE_ENDS_READ | OPCODE_AETH),                 /* response Last */
+    [0x10] = RC(OPCODE_READ | OPCODE_STARTS | OPCODE_ENDS_READ | OPCODE_AETH), /* response Only */
 
     [0x11] = RC(OPCODE_AETH),                                       /* Acknowledge */
     [0x12] = RC(OPCODE_AETH | OPCODE_ATOMIC_ACK),                   /* Atomic Acknowledge */

@@ -18,6 +18,7 @@ enum opcode_trait {
     OPCODE_READ = 1 << 8, /* a READ request or response */
     OPCODE_STARTS = 1 << 9,
     OPCODE_RELIABLE = 1 << 10,
+    OPCODE_ENDS_READ = 1 << 11,
 };
 
 enum {

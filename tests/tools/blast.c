@@ -25,7 +25,8 @@ static long write_file(const char *path, unsigned from, unsigned to, uint32_t le
         give_up(path);
     for (long psn = 0; psn < count; psn++) {
         build_write(frames[0], length, from, to, (uint32_t)psn);
-        pcap_dump((u_char *)file, &(struct pcap_pkthdr){.caplen = length, .len = length}, frames[0]);
+        pcap_dump((u_char *)file, &(struct pcap_pkthdr){.caplen = length, .len = length},
+                  frames[0]);
     }
     pcap_dump_close(file);
     pcap_close(format);

@@ -121,9 +121,9 @@ static void exchange(struct peer *peer, int64_t end)
             if (host)
                 (peer->gap ? send_paced : send_flat_out)(peer, host);
             while (receive(peer, host))
- continue;
- }
- }
+                continue;
+        }
+    }
 }
 
 /* Until all has come, or nothing has for three seconds. */

@@ -1,0 +1,88 @@
+#!/bin/bash
+# The commands, their exit statuses and their JSON. Needs no privilege.
+source tests/system/common.sh
+
+case_ "sim repeats to the byte, on one worker and on two"
+exits 0 "$ROCELAB" sim config/incast.json --json
+cp "$result" "$scratch/first.json"
+holds '.version == 1 and .status == "complete" and .totals.delivered_bytes == 80e6 and .totals.drops == 0'
+holds '(.totals | keys) == (["hops", "delivered_bytes", "retransmitted_bytes", "drops", "first_drop_ns",
+    "ecn_marks", "cnps", "pause_frames", "naks", "timeouts", "peak_buffer_bytes"] | sort)'
+holds '.totals.hops == ([.ports[].tx_frames] | add) and .collectives == [] and .commands == [] and (has("fidelity") | not)'
+exits 0 "$ROCELAB" sim config/incast.json --json --workers 2
+cmp "$result" "$scratch/first.json"
+
+case_ "a late worker changes nothing among modelled hosts"
+exits 0 "$ROCELAB" run config/incast.json --json
+holds --slurpfile sim "$scratch/first.json" "[.totals, .flows] == (\$sim[0] | [.totals, .flows]) and .fidelity.dilation == 1"
+
+case_ "--strict fails a run that no machine can keep up with, and still gives the result"
+exits 1 "$ROCELAB" run config/incast.json --json --strict --set live.late_limit=1ns
+holds '.status == "failed" and .fidelity.faithful == false and (.fidelity.reasons[0] | test("dilation=[0-9]+"))'
+
+case_ "dilation slows the model"
+started=$(date +%s%N)
+exits 0 "$ROCELAB" run config/incast.json --json --set dilation=10000 --set stop=100us
+(($(date +%s%N) - started >= 1000000000)) || fail "100 us at dilation 10000 took under a second"
+holds '.status == "stopped" and .time_ns == 100000 and .fidelity.dilation == 10000'
+
+case_ "compare multiplies its variants"
+exits 0 "$ROCELAB" compare config/incast.json --json --set workload.0.bytes=4MB --vary switch.pfc.enabled=true,false \
+    --variant 'small:switch.buffer.size=8MB,switch.pfc.priorities=[3,4]' --variant plain
+holds '[.variants[].set] == [
+    {"switch.buffer.size": "8MB", "switch.pfc.priorities": [3, 4], "switch.pfc.enabled": true},
+    {"switch.buffer.size": "8MB", "switch.pfc.priorities": [3, 4], "switch.pfc.enabled": false},
+    {"switch.pfc.enabled": true}, {"switch.pfc.enabled": false}]'
+holds '[.variants[].result | .totals.drops > 0, .totals.drops == ([.drops[]] | add // 0)] ==
+    [false, true, true, true, false, true, true, true]'
+exits 0 "$ROCELAB" compare config/incast.json --vary switch.pfc.enabled=true,false
+grep -Eq '^drops +0 +[1-9][0-9]*$' "$result" || fail "the table has no row of drops"
+
+case_ "a program's output, figures and status"
+idle=$(star 2 1G)
+exits 0 "$ROCELAB" compare "$idle" --json --vary seed=1,2 -- \
+    sh -c "echo noise; printf 'n=7\nwho=%s\n' \"\$ROCELAB_VARIANT\" >\"\$ROCELAB_FIGURES\""
+holds '[.variants[].result.program.figures] == [{n: 7, who: "seed=1"}, {n: 7, who: "seed=2"}]'
+same "$(grep -c noise "$errors")" 2 "lines of the program's output"
+exits 1 "$ROCELAB" run "$idle" --json -- sh -c 'exit 3'
+holds '.status == "failed" and .program.exit == 3'
+
+case_ "Ctrl-C gives the result, and ends the program and what it started"
+is_gone() { ! grep -qs '^State:.[^Z]' "/proc/$1/status"; }
+: >"$errors"
+"$ROCELAB" compare "$idle" --vary seed=1,2 --json -- sh -c "sleep 600 & echo \$! >$scratch/child; wait" \
+    </dev/null >"$result" 2>"$errors" &
+switch=$!
+until_true test -s "$scratch/child"
+stop_switch
+holds '[.variants[].result.status] == ["stopped"]'
+until_true is_gone "$(cat "$scratch/child")"
+
+case_ "check"
+exits 0 "$ROCELAB" check config/incast.json --json --set switch.pfc.headroom=1KB
+holds '[.warnings[] | keys, .code, .where] == [["code", "message", "where"], "headroom_too_small", "h0->s0"]'
+for scenario in config/*.json; do
+    exits 0 "$ROCELAB" check "$scenario" --json
+    holds '.warnings == []'
+done
+
+case_ "bad input"
+printf '{\n"topology": }' >"$scratch/broken.json"
+refuses broken.json:2 quotes "$ROCELAB" sim "$scratch/broken.json" --json
+refuses absent.json "name a scenario" "$ROCELAB" run "$scratch/absent.json"
+refuses "incast.json: switch.pfc.enabeld" '"enabled"' "$ROCELAB" sim config/incast.json --set switch.pfc.enabeld=false
+refuses --set KEY=VALUE "$ROCELAB" sim config/incast.json --set seed
+refuses --frobnicate --help "$ROCELAB" sim config/incast.json --frobnicate
+refuses --workers "1 to" "$ROCELAB" sim config/incast.json --workers 0
+refuses workload.0 stop "$ROCELAB" sim config/incast.json --set workload.0.bytes=unlimited
+refuses hosts.h0.attach "rocelab run" "$ROCELAB" sim config/veth-lab.json
+refuses topology.rate=fast 100G "$ROCELAB" compare config/incast.json --vary topology.rate=1G,fast
+refuses no-such-program "check the name" "$ROCELAB" run "$idle" -- no-such-program
+refuses hosts.h0.attach "a folder you can write" "$ROCELAB" run "$idle" --set hosts.h0.attach=memif:"$scratch/no/socket"
+refuses hosts.h0.attach "in use" "$ROCELAB" run "$idle" --set hosts.h0.attach=vhost:"$scratch/broken.json"
+refuses live.eal "check these arguments" "$ROCELAB" run "$idle" --set live.eal=--frobnicate
+
+case_ "the reference documents are the program's own"
+"$ROCELAB" reference settings | diff doc/settings.md -
+"$ROCELAB" reference counters | diff doc/counters.md -
+"$ROCELAB" reference schema | diff config/schema/scenario.json -

@@ -1,0 +1,188 @@
+#include "recording.h"
+#include "rig.h"
+
+#define THREE_HOSTS                                                                        \
+    "'hosts': {'h0': {'attach': 'pcap:', 'rate': '%s'}, 'h1': {'attach': 'pcap:'}, 'h2': " \
+    "{'attach': 'pcap:'}}"
+
+enum {
+    LENGTH = 1226, /* 1,250 B on the wire: 1 µs at 10G */
+    STRANGER = 0x77,
+};
+
+static struct rig *star(const char *h0_rate, const char *more)
+{
+    return rig_build(1,
+                     "{'topology': {'kind': 'star', 'hosts': 3, 'rate': '10G'}, " THREE_HOSTS "%s}",
+                     h0_rate, more);
+}
+
+static void send_many(struct rig *rig, uint32_t host, picos time, uint64_t from, uint64_t to,
+                      uint8_t tos, uint32_t count)
+{
+    uint8_t frame[LENGTH];
+    for (uint32_t psn = 0; psn < count; psn++) {
+        make_roce(frame, LENGTH, from, to, tos, psn);
+        rig_send(rig, host, time, frame, LENGTH);
+    }
+}
+
+TEST(a_burst_is_serialised_in_its_order_across_priorities)
+{
+    struct rig *rig = star("10G", "");
+    for (uint8_t i = 0; i < 20; i++)
+        send_many(rig, 1, 0, RIG_MAC(1), RIG_MAC(0), (uint8_t)(i * 52), 1);
+    rig_run(rig);
+    require(rig->hosts[0].count == 20);
+    for (uint8_t i = 0; i < 20; i++) {
+        assert_int_equal(rig->hosts[0].seen[i].time, (4 + i) * MICROSECOND);
+        assert_int_equal(rig->hosts[0].seen[i].headers.tos, (uint8_t)(i * 52));
+    }
+    rig_free(rig);
+}
+
+#define SMALL_BUFFER ", 'switch': {'max_frame': 1500, 'buffer': {'size': '100KB'}}"
+
+TEST(the_edge_obeys_pauses_for_its_host_and_lets_other_priorities_by)
+{
+    struct rig *rig = star("100M", SMALL_BUFFER);
+    send_many(rig, 1, 0, RIG_MAC(1), RIG_MAC(0), 106, 500);
+    send_many(rig, 1, 0, RIG_MAC(1), RIG_MAC(2), 0, 1);
+    rig_run(rig);
+    assert_int_equal(rig_figure(rig, "totals.drops"), 0);
+    assert_int_equal(rig->hosts[0].count, 500);
+    /* Behind the paused frames it would have taken 50 ms. */
+    assert_true(rig->hosts[2].seen[0].time < 30 * MICROSECOND);
+    /* The host is shown the pauses too. */
+    assert_int_equal(rig->hosts[1].count, rig_figure(rig, "ports.s0->h1.tx_frames"));
+    assert_true(rig->hosts[1].seen[0].headers.layers & LAYER_PAUSE);
+    rig_free(rig);
+}
+
+TEST(a_host_that_ignores_pauses_overruns_the_headroom)
+{
+    struct rig *rig = star("100M", SMALL_BUFFER ", 'edge': {'obey_pauses': false}");
+    send_many(rig, 1, 0, RIG_MAC(1), RIG_MAC(0), 106, 500);
+    rig_run(rig);
+    assert_true(rig_warns(rig, "pauses_not_obeyed"));
+    assert_true(rig_figure(rig, "drops.headroom") > 400);
+    rig_free(rig);
+}
+
+TEST(an_overflowing_edge_is_loss_outside_the_model)
+{
+    /* One frame goes at once, and ten of 1,230 B reach the limit. */
+    struct rig *rig = star("10G", ", 'edge': {'queue': 12300}");
+    send_many(rig, 1, 0, RIG_MAC(1), RIG_MAC(0), 106, 50);
+    rig_run(rig);
+    assert_int_equal(rig->hosts[0].count, 11);
+    assert_int_equal(rig->hosts[1].edge->port.link.drops.frames[DROP_EDGE_OVERFLOW], 39);
+    assert_int_equal(rig_figure(rig, "totals.drops"), 0);
+    assert_true(rig_warns(rig, "edge_overflow"));
+    rig_free(rig);
+}
+
+TEST(addresses_are_flooded_until_learnt_and_follow_a_move)
+{
+    struct rig *rig = star("10G", "");
+    send_many(rig, 0, 0, RIG_MAC(0), STRANGER, 0, 1);
+    send_many(rig, 1, 1 * MILLISECOND, STRANGER, RIG_MAC(0), 0, 1);
+    send_many(rig, 0, 2 * MILLISECOND, RIG_MAC(0), STRANGER, 0, 10);
+    send_many(rig, 2, 3 * MILLISECOND, STRANGER, RIG_MAC(0), 0, 1);
+    send_many(rig, 0, 4 * MILLISECOND, RIG_MAC(0), STRANGER, 0, 100);
+    rig_run(rig);
+    assert_int_equal(rig->hosts[0].count, 2);
+    assert_int_equal(rig->hosts[1].count, 1 + 10);
+    assert_int_equal(rig->hosts[2].count, 1 + 100);
+    rig_free(rig);
+}
+
+TEST(a_flood_crosses_a_looped_fabric_once)
+{
+    struct rig *rig =
+        rig_build(1,
+                  "{'topology': {'kind': 'graph', 'switches': ['a', 'b', 'c'], 'links':"
+                  " ['a<->b', ['b', 'c'], {'from': 'c', 'to': 'a'}, 'a<->h0', 'h1<->b',"
+                  " 'h2<->c']}, " THREE_HOSTS "}",
+                  "100G");
+    send_many(rig, 1, 0, RIG_MAC(1), 0xffffffffffff, 0, 1);
+    rig_run(rig);
+    assert_int_equal(rig->hosts[0].count, 1);
+    assert_int_equal(rig->hosts[1].count, 0);
+    assert_int_equal(rig->hosts[2].count, 1);
+    assert_int_equal(rig_figure(rig, "totals.hops"), 5);
+    rig_free(rig);
+}
+
+TEST(a_lossless_flood_is_stored_once_and_loses_nothing)
+{
+    struct rig *rig = star("100M", SMALL_BUFFER);
+    send_many(rig, 1, 0, RIG_MAC(1), STRANGER, 106, 500);
+    rig_run(rig);
+    assert_int_equal(rig->hosts[0].count, 500);
+    assert_int_equal(rig->hosts[2].count, 500);
+    assert_int_equal(rig_figure(rig, "totals.peak_buffer_bytes"),
+                     rig_figure(rig, "ports.s0->h0.queue_max_bytes"));
+    assert_int_equal(rig_figure(rig, "switches.s0.held_bytes"), 0);
+    rig_free(rig);
+}
+
+TEST(truncated_and_oversize_frames_are_counted_and_harm_nothing)
+{
+    static uint8_t frame[9218];
+    struct rig *rig = star("10G", "");
+    make_roce(frame, sizeof(frame), RIG_MAC(1), RIG_MAC(0), 0, 0);
+    rig_send(rig, 1, 0, frame, sizeof(frame));
+    rig_send(rig, 1, 0, frame, 200);
+    rig_send(rig, 1, 0, frame, 13);
+    make_roce(frame, 9214, RIG_MAC(1), RIG_MAC(0), 0, 0);
+    rig_send(rig, 1, 0, frame, 9216);
+    rig_run(rig);
+    assert_int_equal(rig_figure(rig, "drops.oversize"), 1);
+    assert_int_equal(rig_figure(rig, "drops.truncated"), 2);
+    require(rig->hosts[0].count == 1);
+    assert_memory_equal(rig->hosts[0].seen[0].bytes, frame, 9216);
+    rig_free(rig);
+}
+
+/* What each capture holds is in the README beside it. */
+TEST(endpoints_recovery_is_read_off_the_wire)
+{
+    static const struct {
+        const char *file;
+        int64_t delivered, resent, naks, timeouts;
+    } cases[] = {
+        {SOFT_ROCE("rc_write"), 5L * 4096, 0, 0, 0},
+        {SOFT_ROCE("rc_read"), 5L * 4096, 0, 0, 0},
+        {SOFT_ROCE("rc_send"), 6L * 4096, 0, 0, 0},
+        /* The sixth of 20 packets was lost, so 15 are sent again. */
+        {SOFT_ROCE("go_back_n"), 5L * 4096, 15L * 1024, 1, 0},
+        /* The whole last message comes again, but its last packet had not got this far. */
+        {SOFT_ROCE("tail_loss_timeout"), 5L * 4096, 3L * 1024, 0, 1},
+        {SOFT_ROCE("read_response_loss"), 5L * 4096, 15L * 1024, 0, 0},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct rig *rig = star("10G", "");
+        struct recording recording = recording_read(cases[i].file);
+        for (size_t k = 0; k < recording.count; k++)
+            rig_send(rig, recording.frames[k].bytes[11], (picos)k * MILLISECOND,
+                     recording.frames[k].bytes, recording.frames[k].length);
+        rig_run(rig);
+        assert_int_equal(rig_figure(rig, "totals.delivered_bytes"), cases[i].delivered);
+        assert_int_equal(rig_figure(rig, "totals.retransmitted_bytes"), cases[i].resent);
+        assert_int_equal(rig_figure(rig, "totals.naks"), cases[i].naks);
+        assert_int_equal(rig_figure(rig, "totals.timeouts"), cases[i].timeouts);
+        recording_free(&recording);
+        rig_free(rig);
+    }
+}
+
+RUN_TESTS(cmocka_unit_test(a_burst_is_serialised_in_its_order_across_priorities),
+          cmocka_unit_test(the_edge_obeys_pauses_for_its_host_and_lets_other_priorities_by),
+          cmocka_unit_test(a_host_that_ignores_pauses_overruns_the_headroom),
+          cmocka_unit_test(an_overflowing_edge_is_loss_outside_the_model),
+          cmocka_unit_test(addresses_are_flooded_until_learnt_and_follow_a_move),
+          cmocka_unit_test(a_flood_crosses_a_looped_fabric_once),
+          cmocka_unit_test(a_lossless_flood_is_stored_once_and_loses_nothing),
+          cmocka_unit_test(truncated_and_oversize_frames_are_counted_and_harm_nothing),
+          cmocka_unit_test(endpoints_recovery_is_read_off_the_wire))
