@@ -136,6 +136,7 @@ static json_t *run_live(struct apparatus *apparatus, struct program *program,
         program_stop(program);
 
     bool failed = !close_files(apparatus);
+    design_check_in_hindsight(&apparatus->fabric, apparatus->warnings);
     json_t *result = result_build(&apparatus->fabric, apparatus->warnings);
     live_report(apparatus->live, result);
     if (program) {

@@ -6,8 +6,8 @@
 
 struct live;
 
-/* The fabric has one shard. Even after a failure, `*live` is to be closed. */
-int live_open(struct live **live, struct fabric *fabric, struct problem *problem);
+/* The fabric has one shard. Even after a failure, `*opened` is to be closed. */
+int live_open(struct live **opened, struct fabric *fabric, struct problem *problem);
 
 /* `program` is running already, or NULL. */
 void live_run(struct live *live, struct program *program);

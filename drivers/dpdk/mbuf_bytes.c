@@ -78,7 +78,7 @@ int mbuf_bytes_create(struct mbuf_bytes *bytes, uint32_t count, uint32_t frame_b
                                            RTE_MEMPOOL_CACHE_MAX_SIZE, sizeof(shape), SOCKET_ID_ANY,
                                            RTE_MEMPOOL_F_NO_IOVA_CONTIG);
     /* A stack hands out the buffers that are still in the cache. */
-    int status = bytes->pool ? rte_mempool_set_ops_byname(bytes->pool, "stack", NULL) : -rte_errno;
+    int status = bytes->pool ? rte_mempool_set_ops_byname(bytes->pool, "stack", NULL) : -ENOMEM;
     if (status == 0) {
         rte_pktmbuf_pool_init(bytes->pool, &shape);
         status = rte_eal_has_hugepages() ? rte_mempool_populate_default(bytes->pool)

@@ -26,11 +26,11 @@ static void write_block(FILE *file, uint32_t type, const void *head, size_t head
     static const uint8_t zeros[4];
     size_t padding = -body_bytes & 3;
     uint32_t start[] = {type, (uint32_t)(3 * sizeof(uint32_t) + head_bytes + body_bytes + padding)};
-    fwrite_unlocked(start, sizeof(start), 1, file);
-    fwrite_unlocked(head, 1, head_bytes, file);
-    fwrite_unlocked(body, 1, body_bytes, file);
-    fwrite_unlocked(zeros, 1, padding, file);
-    fwrite_unlocked(&start[1], sizeof(start[1]), 1, file);
+    fwrite(start, sizeof(start), 1, file);
+    fwrite(head, 1, head_bytes, file);
+    fwrite(body, 1, body_bytes, file);
+    fwrite(zeros, 1, padding, file);
+    fwrite(&start[1], sizeof(start[1]), 1, file);
 }
 
 static void write_frame(struct link_watcher *watcher, const struct frame *frame, picos now)

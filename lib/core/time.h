@@ -5,11 +5,12 @@
 
 typedef int64_t picos;
 
-#define NANOSECOND ((picos)1000)
-#define MICROSECOND (1000 * NANOSECOND)
-#define MILLISECOND (1000 * MICROSECOND)
-#define SECOND (1000 * MILLISECOND)
-#define TIME_END (SECOND * 86400 * 100) /* leaves days of room to add a delay without overflow */
+#define NANOSECOND INT64_C(1000)
+#define MICROSECOND INT64_C(1000000)
+#define MILLISECOND INT64_C(1000000000)
+#define SECOND INT64_C(1000000000000)
+/* A hundred days, which leaves room to add a delay without overflow. */
+#define TIME_END INT64_C(8640000000000000000)
 #define NEVER INT64_MAX
 
 static inline int64_t to_nanoseconds(picos time)
@@ -26,7 +27,8 @@ static inline picos time_of_bytes(int64_t bytes, int64_t bits_per_second)
 
 static inline int64_t bytes_in_time(picos time, int64_t bits_per_second)
 {
-    return (int64_t)(((__int128)time * bits_per_second + 8 * SECOND - 1) / (8 * SECOND));
+    const int64_t divisor = 8 * SECOND;
+    return (int64_t)(((__int128)time * bits_per_second + divisor - 1) / divisor);
 }
 
 /* Times frames without dividing, and carries fractions of a picosecond so that none is lost. */

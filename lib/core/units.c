@@ -91,7 +91,7 @@ struct label unit_format(enum unit unit, double value)
 {
     struct label label;
     if (unit != UNIT_BYTES && unit != UNIT_TIME && unit != UNIT_RATE) {
-        snprintf(label.text, sizeof(label.text), "%.16g", value);
+        snprintf(label.text, sizeof(label.text), "%.15g", value);
         return label;
     }
     const struct suffix *suffixes = units[unit].suffixes;

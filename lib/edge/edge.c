@@ -70,6 +70,7 @@ static struct frame *dequeue(struct port *port, unsigned ready, picos now)
     if (!oldest->head)
         port->waiting &= ~(1U << frame->priority);
     gauge_add(&port->queued, -(int64_t)stored_bytes(frame->length), now);
+    edge->longest_wait = MAX(edge->longest_wait, now - frame->time);
     invite_more(edge, now);
     return frame;
 }

@@ -37,6 +37,7 @@ struct edge {
     int64_t queue_limit;
     uint32_t expected; /* frames accepted whose time has not yet come */
     uint64_t order;
+    picos longest_wait; /* of a frame, for the link */
     struct delay_line arrivals;
     struct frame_queue queues[PRIORITIES];
 };

@@ -7,6 +7,8 @@ enum {
     STREAM_WAYS = 4,
     /* A queue pair's number was reused: no window is this wide. */
     NEW_CONNECTION_DISTANCE = 1 << 20,
+    /* The most READ responses taken to be missing before one that arrives. */
+    LONGEST_GAP = 1024,
 };
 
 /* A queue pair's number is unique at its host, and the destination MAC names that host. */
@@ -26,11 +28,18 @@ static struct stream *find_stream(struct observer *observer, uint64_t key)
     return &ways[(key >> 8) % STREAM_WAYS];
 }
 
-static bool answers_a_nak(struct observer *observer, uint32_t psn)
+static void remember_nak(struct observer *observer, uint32_t psn)
+{
+    observer->naks[observer->nak_count++ % REMEMBERED_NAKS] = psn + 1;
+}
+
+/* Uses up a NAK for `psn`, or for up to `reach` beyond it. */
+static bool answers_a_nak(struct observer *observer, uint32_t psn, int32_t reach)
 {
     for (uint32_t age = 1; age <= MIN(observer->nak_count, REMEMBERED_NAKS); age++) {
         uint32_t *nak = &observer->naks[(observer->nak_count - age) % REMEMBERED_NAKS];
-        if (*nak == psn + 1) {
+        int32_t beyond = psn_distance(*nak - 1, psn);
+        if (*nak && beyond >= 0 && beyond <= reach) {
             *nak = 0;
             return true;
         }
@@ -52,9 +61,9 @@ static void follow_sender(struct observer *observer, struct frame *frame, unsign
         stream->highest_sent = psn;
     } else {
         observer->counters.retransmitted_bytes += headers->payload_length;
-        /* Going back with no NAK to explain it is a timeout. A READ needs no NAK to go back. */
-        if (psn_distance(psn, stream->last_sent) <= 0 && !answers_a_nak(observer, psn) &&
-            !(traits & OPCODE_READ))
+        /* A requester that goes back with no NAK to explain it has timed out. */
+        if ((traits & OPCODE_REQUEST) && psn_distance(psn, stream->last_sent) <= 0 &&
+            !answers_a_nak(observer, psn, traits & OPCODE_READ ? LONGEST_GAP : 0))
             observer->counters.timeouts++;
     }
     stream->last_sent = psn;
@@ -72,7 +81,7 @@ void observer_enter(struct observer *observer, struct frame *frame)
         observer->counters.cnps++;
     } else if ((traits & OPCODE_AETH) && syndrome_is_nak(roce->syndrome)) {
         observer->counters.naks++;
-        observer->naks[observer->nak_count++ % REMEMBERED_NAKS] = roce->psn + 1;
+        remember_nak(observer, roce->psn);
     }
 }
 
@@ -97,5 +106,10 @@ void observer_leave(struct observer *observer, const struct frame *frame)
         observer->counters.delivered_bytes += headers->payload_length;
         stream->expected = (headers->roce.psn + 1) & PSN_MASK;
         stream->may_skip = traits & (is_response ? OPCODE_ENDS_READ : OPCODE_READ);
+        stream->in_gap = false;
+    } else if (ahead > 0 && is_response && !stream->in_gap) {
+        /* A gap in READ responses does the work of a NAK, though none is sent. */
+        stream->in_gap = true;
+        remember_nak(observer, headers->roce.psn);
     }
 }

@@ -17,6 +17,7 @@ struct stream {
     uint32_t last_sent, highest_sent;
     uint32_t expected; /* by the receiver */
     bool may_skip;     /* after a READ: its responses and other requests share the PSNs */
+    bool in_gap;
 };
 
 struct transport_counters {

@@ -125,6 +125,11 @@ static double deepest_queue(const struct switch_node *node)
     return MIN(share_of(buffer->lossy_alpha, buffer->lossy->size), (double)buffer->queue_limit);
 }
 
+static bool has_own_timers(const struct host_spec *host)
+{
+    return attachment_is_live(host->attach.kind) && host->attach.kind != ATTACH_MEMORY;
+}
+
 static void check_host_timers(const struct fabric *fabric, json_t *warnings)
 {
     const struct scenario *scenario = fabric->scenario;
@@ -132,7 +137,7 @@ static void check_host_timers(const struct fabric *fabric, json_t *warnings)
     double longest = USUAL_ROCE_TIMEOUT;
     for (uint32_t i = 0; i < scenario->host_count; i++) {
         const struct host_spec *host = &scenario->hosts[i];
-        if (!attachment_is_live(host->attach.kind) || host->attach.kind == ATTACH_MEMORY)
+        if (!has_own_timers(host))
             continue;
         const struct switch_port *port = fabric_switch_port(fabric, 2 * host->cable + 1);
         picos wait = time_of_bytes((int64_t)deepest_queue(port->node), host->rate);
@@ -161,4 +166,21 @@ void design_check(const struct fabric *fabric, json_t *warnings)
         check_marking(fabric, warnings);
     }
     check_host_timers(fabric, warnings);
+}
+
+/* How long a window waits at the edge depends on the sender, so it shows only afterwards. */
+void design_check_in_hindsight(const struct fabric *fabric, json_t *warnings)
+{
+    const struct scenario *scenario = fabric->scenario;
+    for (uint32_t i = 0; fabric->commons.observer->counters.timeouts && i < scenario->host_count;
+         i++) {
+        if (!has_own_timers(&scenario->hosts[i]))
+            continue;
+        double wall = (double)fabric->hosts[i].edge->longest_wait * scenario->dilation;
+        if (wall > USUAL_ROCE_TIMEOUT)
+            warn_about(warnings, "waited_past_host_timers", scenario->hosts[i].name,
+                       "its frames waited up to %s of wall time for their link; if its timeout is "
+                       "shorter (67 ms is usual), raise it (perftest: -u 20) or the link's rate",
+                       TIME_TEXT(wall));
+    }
 }

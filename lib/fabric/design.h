@@ -3,5 +3,6 @@
 
 #include "fabric/fabric.h"
 
-/* Appends to a list of warnings. */
+/* Both append to a list of warnings: one before a run, the other after a live one. */
 void design_check(const struct fabric *fabric, json_t *warnings);
+void design_check_in_hindsight(const struct fabric *fabric, json_t *warnings);

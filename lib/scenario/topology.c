@@ -203,24 +203,24 @@ static int read_link_item(struct reader *reader, json_t *value, const char *plac
     } else if (json_array_size(value) == 2) {
         item->from = json_string_value(json_array_get(value, 0));
         item->to = json_string_value(json_array_get(value, 1));
-    } else if (json_is_object(value) && settings_read(reader, link_table, value, place, item)) {
-        return -1;
     }
-    if (item->link ? !item->from && !item->to : item->from && item->to)
-        return 0;
-    return setting_expected(reader, place,
-                            "a link such as \"h0<->s0\" or {\"link\": \"h0<->s0\", \"rate\": "
-                            "\"25G\"}",
-                            value);
+    return json_is_object(value) ? settings_read(reader, link_table, value, place, item) : 0;
 }
 
 static int join(struct scenario *scenario, const struct link_item *item, struct problem *problem)
 {
     struct node_id ends[2];
-    if (item->link ? parse_ends(scenario, item->link, ends, problem) < 0
-                   : find_node(scenario, item->from, &ends[0], problem) ||
-                         find_node(scenario, item->to, &ends[1], problem))
+    if (item->link && !item->from && !item->to) {
+        if (parse_ends(scenario, item->link, ends, problem) < 0)
+            return -1;
+    } else if (item->link || !item->from || !item->to) {
+        return FAIL(
+            problem,
+            "expected two ends, as in \"h0<->s0\" or {\"link\": \"h0<->s0\", \"rate\": \"25G\"}");
+    } else if (find_node(scenario, item->from, &ends[0], problem) ||
+               find_node(scenario, item->to, &ends[1], problem)) {
         return -1;
+    }
     bool swap = ends[1].is_host;
     struct cable_spec cable = {{ends[swap], ends[!swap]}, item->rate, item->delay};
     uint32_t twin;

@@ -87,13 +87,13 @@ start_switch() {
     until_true is_forwarding
 }
 
-# stop_switch [STATUS]: as by Ctrl-C.
+# As by Ctrl-C.
 stop_switch() {
     local status=0
     kill -INT "$switch"
     wait "$switch" || status=$?
     switch=
-    same "$status" "${1:-0}" "the switch's exit status"
+    same "$status" 0 "the switch's exit status"
 }
 
 # star HOSTS RATE [JQ FILTER]: writes a scenario and prints its path.

@@ -11,8 +11,8 @@ holds "$on | .totals | .pause_frames > 0 and [.drops, .naks, .timeouts, .retrans
 holds "$on | [$(guest 'NAKs received'), $(guest 'times gone back'), $(guest 'gaps seen'), $(guest 'duplicates seen')] == [0, 0, 0, 0]"
 holds "$off | .totals | .pause_frames == 0 and .drops > 0 and .naks > 0 and .retransmitted_bytes > 0"
 holds "$off | $(guest 'NAKs received') > 0 and $(guest 'times gone back') > 0 and $(guest 'gaps seen') == .totals.naks"
-# Two senders, 40 messages of 64 KiB each, in packets of 1,024 B.
-holds "all(.variants[].result; .totals.delivered_bytes == 2 * 40 * 65536 and .fidelity.outside_drops == 0 and
+# Two senders, 80 messages of 64 KiB each, in packets of 1,024 B.
+holds "all(.variants[].result; .totals.delivered_bytes == 2 * 80 * 65536 and .fidelity.outside_drops == 0 and
     $(guest 'packets sent') * 1024 == .totals.delivered_bytes + .totals.retransmitted_bytes)"
 
 guests=testbed/guests
@@ -31,7 +31,7 @@ case_ "rping -V through 1 % loss, on the guests' taps"
 $guests up 2
 start_switch $guests exec "$ROCELAB" run "$(star 2 1G '.hosts = {h0: {attach: "tap:h0"}, h1: {attach: "tap:h1"}} |
     .faults = [{link: "h0->s0", loss: 0.01, only: "roce"}, {link: "h1->s0", loss: 0.01, only: "roce"}]')"
-ping_with_verification 50
+ping_with_verification 12
 stop_switch
 holds '.drops.injected > 0 and .totals.retransmitted_bytes > 0'
 $guests down

@@ -177,6 +177,17 @@ TEST(endpoints_recovery_is_read_off_the_wire)
     }
 }
 
+TEST(a_read_asked_again_after_silence_is_a_timeout)
+{
+    struct rig *rig = star("10G", "");
+    struct recording recording = recording_read(SOFT_ROCE("rc_read"));
+    for (picos time = 0; time <= 67 * MILLISECOND; time += 67 * MILLISECOND)
+        rig_send(rig, 1, time, recording.frames[0].bytes, recording.frames[0].length);
+    assert_int_equal(rig_figure(rig_run(rig), "totals.timeouts"), 1);
+    recording_free(&recording);
+    rig_free(rig);
+}
+
 RUN_TESTS(cmocka_unit_test(a_burst_is_serialised_in_its_order_across_priorities),
           cmocka_unit_test(the_edge_obeys_pauses_for_its_host_and_lets_other_priorities_by),
           cmocka_unit_test(a_host_that_ignores_pauses_overruns_the_headroom),
@@ -185,4 +196,5 @@ RUN_TESTS(cmocka_unit_test(a_burst_is_serialised_in_its_order_across_priorities)
           cmocka_unit_test(a_flood_crosses_a_looped_fabric_once),
           cmocka_unit_test(a_lossless_flood_is_stored_once_and_loses_nothing),
           cmocka_unit_test(truncated_and_oversize_frames_are_counted_and_harm_nothing),
-          cmocka_unit_test(endpoints_recovery_is_read_off_the_wire))
+          cmocka_unit_test(endpoints_recovery_is_read_off_the_wire),
+          cmocka_unit_test(a_read_asked_again_after_silence_is_a_timeout))
