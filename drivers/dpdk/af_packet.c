@@ -218,12 +218,12 @@ static unsigned transmit(struct live_port *port, struct rte_mbuf **frames, unsig
         } else if (errno == EAGAIN || errno == EINTR) {
             break;
         } else if (errno == EMSGSIZE) {
-            live_port_lose(port, frames[done++], DROP_OVERSIZE);
+            live_port_lose(port, &frames[done++], DROP_OVERSIZE);
         } else if (interface_has_carrier(state->socket, state->name)) {
-            live_port_lose(port, frames[done++], DROP_PORT_FULL);
+            live_port_lose(port, &frames[done++], DROP_PORT_FULL);
         } else {
             while (done < count)
-                live_port_lose(port, frames[done++], DROP_PORT_DOWN);
+                live_port_lose(port, &frames[done++], DROP_PORT_DOWN);
         }
     }
     return done;

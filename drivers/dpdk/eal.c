@@ -103,8 +103,3 @@ int eal_start(const struct live_settings *settings, uint32_t frames, struct prob
                     rte_strerror(error));
     return 0;
 }
-
-void eal_stop(void)
-{
-    rte_eal_cleanup();
-}

@@ -17,10 +17,9 @@ enum {
 };
 
 struct ethdev_state {
-    char device[RTE_ETH_NAME_MAX_LEN];
     struct sockaddr_un address;
     uint16_t id;
-    bool exists, holds_gate;
+    bool exists;
     unsigned turns;
 };
 
@@ -74,10 +73,11 @@ static int start_device(struct live_port *port, const char *driver, const char *
                         struct problem *problem)
 {
     struct ethdev_state *state = port->state;
+    char device[RTE_ETH_NAME_MAX_LEN];
     const struct rte_eth_conf defaults = {0};
-    snprintf(state->device, sizeof(state->device), "%s_%s", driver, port->host->name);
-    state->exists = rte_vdev_init(state->device, arguments) == 0 &&
-                    rte_eth_dev_get_port_by_name(state->device, &state->id) == 0;
+    snprintf(device, sizeof(device), "%s_%s", driver, port->host->name);
+    state->exists = rte_vdev_init(device, arguments) == 0 &&
+                    rte_eth_dev_get_port_by_name(device, &state->id) == 0;
     if (!state->exists || rte_eth_dev_configure(state->id, 1, 1, &defaults) ||
         rte_eth_rx_queue_setup(state->id, 0, PEER_RING, (unsigned)SOCKET_ID_ANY, NULL,
                                port->pool) ||
@@ -104,10 +104,9 @@ static int start_memif(struct live_port *port, struct problem *problem)
     char arguments[256];
     snprintf(arguments, sizeof(arguments), "role=server,socket-abstract=no,socket=%s",
              state->address.sun_path);
-    if (start_device(port, "net_memif", arguments, problem))
-        return -1;
-    state->holds_gate = interrupt_gate_hold();
-    return state->holds_gate ? 0 : FAIL_NO_MEMORY(problem);
+    if (!interrupt_gate_shut())
+        return FAIL_NO_MEMORY(problem);
+    return start_device(port, "net_memif", arguments, problem);
 }
 
 static bool is_connected(const struct ethdev_state *state)
@@ -130,7 +129,7 @@ static unsigned transmit(struct live_port *port, struct rte_mbuf **frames, unsig
     port->sent += done;
     if (done < count && !is_connected(state))
         while (done < count)
-            live_port_lose(port, frames[done++], DROP_PORT_DOWN);
+            live_port_lose(port, &frames[done++], DROP_PORT_DOWN);
     return done;
 }
 
@@ -145,13 +144,10 @@ static void maintain_memif(struct live_port *port)
 static void close_port(struct live_port *port)
 {
     struct ethdev_state *state = port->state;
-    if (state->holds_gate)
-        interrupt_gate_release();
     if (!state->exists)
         return;
     rte_eth_dev_stop(state->id);
     rte_eth_dev_close(state->id);
-    rte_vdev_uninit(state->device);
     unlink(state->address.sun_path);
 }
 

@@ -20,6 +20,13 @@ static bool is_pushed_back(const struct live_port *port)
     return port->driver.can_push_back && edge_is_full(port->edge);
 }
 
+static bool was_neglected(const struct intake *intake, const struct live_port *port, picos now)
+{
+    int64_t events = (int64_t)(intake->fidelity->events - port->events_when_polled);
+    return now - port->polled >
+           wall_clock_span(intake->clock, SHORT_GAP_NANOSECONDS + events * NANOSECONDS_PER_EVENT);
+}
+
 /* Returns how many frames it took. */
 static unsigned drain(struct live_port *port, picos now, bool whole)
 {
@@ -108,16 +115,13 @@ static void stamp(struct intake *intake, struct live_port *port, picos now, pico
  */
 static picos drain_all(struct intake *intake, picos now)
 {
-    picos short_gap =
-        wall_clock_span(intake->clock, SHORT_GAP_NANOSECONDS +
-                                           (int64_t)intake->recent_events * NANOSECONDS_PER_EVENT);
     picos short_pass = wall_clock_span(intake->clock, SHORT_PASS_NANOSECONDS);
     for (;;) {
         unsigned taken = 0;
         for (uint32_t i = 0; i < intake->port_count; i++) {
             struct live_port *port = &intake->ports[i];
             if (!is_ahead_of_model(port) && !is_pushed_back(port))
-                taken += drain(port, now, now - port->polled > short_gap);
+                taken += drain(port, now, was_neglected(intake, port, now));
         }
         picos after = taken ? wall_clock_now(intake->clock) : now;
         if (after - now <= MAX(short_pass, (now - intake->previous) / 4))
@@ -143,6 +147,7 @@ picos intake_poll(struct intake *intake, picos now, picos model_time)
         if (port->incoming_count)
             stamp(intake, port, now, model_time);
         port->polled = now;
+        port->events_when_polled = intake->fidelity->events;
     }
     return horizon;
 }

@@ -15,7 +15,6 @@ struct intake {
     const struct wall_clock *clock;
     struct fidelity *fidelity;
     picos previous;
-    unsigned recent_events; /* handled since the previous poll */
 };
 
 /*

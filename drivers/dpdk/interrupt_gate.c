@@ -4,11 +4,10 @@
 #include <rte_interrupts.h>
 #include <semaphore.h>
 #include <sys/eventfd.h>
-#include <unistd.h>
 
 /* There is one interrupt thread, so there is one gate. */
 static struct {
-    unsigned holders;
+    bool is_shut;
     int always_ready;
     struct rte_intr_handle *handle;
     sem_t arrived, admitted;
@@ -30,12 +29,10 @@ static void stand_at_gate(void *unused)
     wait_for(&gate.admitted);
 }
 
-bool interrupt_gate_hold(void)
+bool interrupt_gate_shut(void)
 {
-    if (gate.holders) {
-        gate.holders++;
+    if (gate.is_shut)
         return true;
-    }
     sem_init(&gate.arrived, 0, 0);
     sem_init(&gate.admitted, 0, 0);
     gate.always_ready = eventfd(1, EFD_CLOEXEC);
@@ -49,7 +46,7 @@ bool interrupt_gate_hold(void)
     cpu_set_t cores;
     if (sched_getaffinity(0, sizeof(cores), &cores) == 0)
         pthread_setaffinity_np(gate.thread, sizeof(cores), &cores);
-    gate.holders = 1;
+    gate.is_shut = true;
     return true;
 }
 
@@ -60,16 +57,4 @@ void interrupt_gate_admit(void)
         sem_post(&gate.admitted);
         wait_for(&gate.arrived);
     }
-}
-
-void interrupt_gate_release(void)
-{
-    eventfd_t count;
-    if (--gate.holders)
-        return;
-    eventfd_read(gate.always_ready, &count);
-    sem_post(&gate.admitted);
-    rte_intr_callback_unregister_sync(gate.handle, stand_at_gate, NULL);
-    rte_intr_instance_free(gate.handle);
-    close(gate.always_ready);
 }

@@ -6,9 +6,8 @@
 
 #include <stdbool.h>
 
-/* Calls nest. The thread stands still from the first hold to the last release. */
-bool interrupt_gate_hold(void);
-void interrupt_gate_release(void);
+/* For the rest of the process: a closed memif port leaves callbacks behind that must never run. */
+bool interrupt_gate_shut(void);
 
 /* Lets the thread deal with whatever waits, and returns when it has. */
 void interrupt_gate_admit(void);

@@ -16,7 +16,6 @@ struct live {
     struct live_port *ports;
     uint32_t port_count;
     struct mbuf_bytes bytes;
-    bool eal_started;
     struct fidelity fidelity;
     struct arena arena;
 };
@@ -117,7 +116,6 @@ int live_open(struct live **opened, struct fabric *fabric, struct problem *probl
     uint32_t frames = frames_wanted(live, mbuf_footprint(frame_bytes));
     if (eal_start(&fabric->scenario->live, frames, problem))
         return -1;
-    live->eal_started = true;
     if (mbuf_bytes_create(&live->bytes, frames, frame_bytes, problem))
         return -1;
     if (!frame_pool_grow(&fabric->shards[0].pool, frames))
@@ -167,8 +165,6 @@ void live_close(struct live *live)
     for (uint32_t i = 0; i < live->port_count; i++)
         live->ports[i].type->close(&live->ports[i]);
     fabric_release(live->fabric);
-    if (live->eal_started)
-        eal_stop();
     arena_release(&live->arena);
     free(live);
 }

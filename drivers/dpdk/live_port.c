@@ -1,9 +1,10 @@
 #include "dpdk/live_port.h"
 
-void live_port_lose(struct live_port *port, struct rte_mbuf *frame, enum drop_reason reason)
+void live_port_lose(struct live_port *port, struct rte_mbuf **slot, enum drop_reason reason)
 {
+    struct rte_mbuf *frame = *slot;
     /* No switch floods to a port that is down, so that is no loss. */
-    bool flooded = frame->hash.usr;
+    bool flooded = port->deliveries[slot - port->outgoing].flooded;
     if (reason != DROP_PORT_DOWN || !flooded)
         edge_undelivered(port->edge, reason, frame->pkt_len, live_port_now(port));
     rte_pktmbuf_free(frame);
@@ -14,7 +15,7 @@ static void remove_first(struct live_port *port, unsigned count)
     unsigned left = port->outgoing_count - count;
     if (left && count) {
         memmove(port->outgoing, port->outgoing + count, left * sizeof(struct rte_mbuf *));
-        memmove(port->due, port->due + count, left * sizeof(*port->due));
+        memmove(port->deliveries, port->deliveries + count, left * sizeof(*port->deliveries));
     }
     port->outgoing_count = port->stuck = left;
 }
@@ -35,8 +36,8 @@ void live_port_flush(struct live_port *port)
 void live_port_expire(struct live_port *port, picos time)
 {
     unsigned count = 0;
-    while (count < port->outgoing_count && port->due[count] < time)
-        live_port_lose(port, port->outgoing[count++], DROP_PORT_FULL);
+    while (count < port->outgoing_count && port->deliveries[count].due < time)
+        live_port_lose(port, &port->outgoing[count++], DROP_PORT_FULL);
     remove_first(port, count);
 }
 
@@ -50,12 +51,10 @@ void live_port_deliver(struct edge_driver *driver, struct frame *frame, picos no
         frame_free(pool, frame);
         return;
     }
-    struct rte_mbuf *mbuf = frame->handle;
-    mbuf->hash.usr = frame->destination == EVERY_HOST;
-    frame_forget(pool, frame);
     unsigned at = port->outgoing_count++;
-    port->outgoing[at] = mbuf;
-    port->due[at] = now;
+    port->outgoing[at] = frame->handle;
+    port->deliveries[at] = (struct delivery){now, frame->destination == EVERY_HOST};
+    frame_forget(pool, frame);
     if (at - port->stuck == BURST - 1)
         live_port_flush(port);
 }

@@ -52,10 +52,14 @@ struct live_port {
     int64_t *arrivals;
     unsigned incoming_count;
     picos polled, emptied, last_stamp;
+    uint64_t events_when_polled;
 
     /* Delivered by the model and not yet sent. */
     struct rte_mbuf *outgoing[OUTGOING_ROOM];
-    picos due[OUTGOING_ROOM];
+    struct delivery {
+        picos due;
+        bool flooded;
+    } deliveries[OUTGOING_ROOM];
     unsigned outgoing_count;
     unsigned stuck; /* the first so many have been refused once */
 };
@@ -65,8 +69,8 @@ static inline picos live_port_now(const struct live_port *port)
     return MAX(port->edge->port.link.shard->events.now, port->polled);
 }
 
-/* Counts and frees a frame that will not reach the host. */
-void live_port_lose(struct live_port *port, struct rte_mbuf *frame, enum drop_reason reason);
+/* Counts and frees a frame that will not reach the host. `slot` points into `outgoing`. */
+void live_port_lose(struct live_port *port, struct rte_mbuf **slot, enum drop_reason reason);
 
 /* The edge's way to the port. Frames leave in bursts. */
 void live_port_deliver(struct edge_driver *driver, struct frame *frame, picos now);

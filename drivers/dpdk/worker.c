@@ -67,7 +67,7 @@ static bool send_output(struct worker *worker, picos now)
             continue;
         unsigned retried = port->stuck;
         unsigned waiting = port->outgoing_count;
-        picos oldest = port->due[0];
+        picos oldest = port->deliveries[0].due;
         live_port_flush(port);
         if (retried)
             fidelity_note(worker->fidelity, now - oldest,
@@ -126,7 +126,7 @@ static picos turn(struct worker *worker, picos now)
     picos horizon =
         intake_poll(&worker->intake, now, MAX(fabric->course.time, fabric->shards[0].events.now));
     picos first_due = course_next_event(fabric);
-    unsigned handled = worker->intake.recent_events = advance(worker, horizon);
+    unsigned handled = advance(worker, horizon);
     bool stuck = send_output(worker, now);
     bool idle = !stuck && course_next_event(fabric) == NEVER;
     if (fabric->course.status == RUN_GOING && is_complete(worker, idle, now))

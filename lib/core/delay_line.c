@@ -4,8 +4,11 @@ static void release_first(struct event *event, picos now)
 {
     struct delay_line *line = CONTAINER_OF(event, struct delay_line, event);
     struct frame *frame = frame_queue_pop(&line->frames);
-    if (line->frames.head)
-        event_repeat(event, line->frames.head->time);
+    const struct frame *next = line->frames.head;
+    if (next) {
+        __builtin_prefetch(next->next);
+        event_repeat(event, next->time);
+    }
     line->deliver(line->context, frame, now);
 }
 
