@@ -42,9 +42,7 @@ static int open_port(struct live *live, uint32_t host, struct problem *problem)
     port->max_frame = (uint32_t)scenario->switching.max_frame;
     port->wake_descriptor = -1;
     edge_attach(port->edge, &port->driver);
-    struct link *towards_host = &live->fabric->senders[2 * port->host->cable + 1]->link;
-    if (!towards_host->faults)
-        delay_line_run_ahead(&towards_host->in_flight);
+    edge_run_ahead(port->edge, live->fabric->senders[2 * port->host->cable + 1]);
     if (type->open(port, scenario, problem))
         return -1;
     size_t room = (size_t)2 * port->ring + BURST;

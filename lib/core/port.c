@@ -86,6 +86,7 @@ static void obey_pause(void *context, struct frame *frame, picos now)
 {
     struct port *port = context;
     const struct pause *pause = &frame->headers.pause;
+    port->pauses_applied++;
     port->any_paused_until = 0;
     for (unsigned priority = 0; priority < PRIORITIES; priority++) {
         picos *until = &port->paused_until[priority];

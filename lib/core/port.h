@@ -34,8 +34,9 @@ struct port {
     picos response_delay;
     struct delay_line pauses_heard;
     picos paused_until[PRIORITIES];
-    picos paused_time[PRIORITIES]; /* up to `paused_until` */
-    uint64_t xoff_frames, xon_frames;
+    picos paused_time[PRIORITIES];    /* up to `paused_until` */
+    uint64_t xoff_frames, xon_frames; /* sent */
+    uint64_t pauses_applied;
     struct drops refused; /* on arrival */
 };
 

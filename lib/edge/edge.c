@@ -19,8 +19,10 @@ static inline void enqueue(struct edge *edge, struct frame *frame, picos now)
 {
     struct edge_commons *commons = edge->commons;
     const struct headers *headers = &frame->headers;
-    mac_table_learn(&commons->macs, headers->source_mac, edge->host);
-    frame->destination = mac_table_find(&commons->macs, headers->destination_mac);
+    struct mac_table *macs = &commons->macs;
+    if (RARELY(mac_table_find(macs, headers->source_mac, &edge->recent_source) != edge->host))
+        mac_table_put(macs, headers->source_mac, edge->host, false);
+    frame->destination = mac_table_find(macs, headers->destination_mac, &edge->recent_destination);
     /* A replayed capture holds both ends of its talk, and all of it must cross. */
     if (frame->destination == edge->host)
         frame->destination = EVERY_HOST;
@@ -43,7 +45,7 @@ static inline void enqueue(struct edge *edge, struct frame *frame, picos now)
     port_kick(&edge->port, now);
 }
 
-static void arrive(void *context, struct frame *frame, picos now)
+static inline void arrive(void *context, struct frame *frame, picos now)
 {
     struct edge *edge = context;
     edge->expected--;
@@ -54,6 +56,21 @@ static void arrive(void *context, struct frame *frame, picos now)
         enqueue(edge, frame, now);
     }
     invite_more(edge, now);
+}
+
+static void arrive_together(struct event *event, picos now)
+{
+    struct edge *edge = CONTAINER_OF(event, struct edge, arrivals.event);
+    struct frame_queue *frames = &edge->arrivals.frames;
+    bool pause_on_its_way =
+        edge->far->xoff_frames + edge->far->xon_frames != edge->port.pauses_applied;
+    picos safe_until = pause_on_its_way ? now : MIN(now + edge->lookahead - 1, event->queue->until);
+    do {
+        arrive(edge, frame_queue_pop(frames), now);
+    } while (frames->head && (now = frames->head->time) <= safe_until &&
+             !event_is_pending(&edge->port.wake));
+    if (frames->head)
+        event_arm(event, now);
 }
 
 /* First come, first served, except that a paused priority holds up no other. */
@@ -102,6 +119,7 @@ void edge_init(struct edge *edge, struct edge_commons *commons, struct shard *sh
 {
     static const struct port_owner owner = {deliver, dequeue, .receives_pauses = true};
     *edge = (struct edge){.commons = commons, .host = host, .queue_limit = queue_limit};
+    edge->recent_source = edge->recent_destination = commons->macs.entries;
     port_init(&edge->port, &owner, shard);
     delay_line_init(&edge->arrivals, &shard->events, arrive, edge);
 }
@@ -110,4 +128,15 @@ void edge_attach(struct edge *edge, struct edge_driver *driver)
 {
     edge->driver = driver;
     edge->queue_limit = edge_queue_limit(edge->queue_limit, driver->can_push_back);
+}
+
+void edge_run_ahead(struct edge *edge, struct port *far)
+{
+    /* Faults lose and reorder frames, and a capture is written in the order of events. */
+    if (far->link.faults || edge->port.link.watcher || edge->driver->invite)
+        return;
+    edge->far = far;
+    edge->lookahead = link_lookahead(&far->link);
+    edge->arrivals.event.handler = arrive_together;
+    delay_line_run_ahead(&far->link.in_flight);
 }

@@ -37,7 +37,10 @@ struct edge {
     int64_t queue_limit;
     uint32_t expected; /* frames accepted whose time has not yet come */
     uint64_t order;
-    picos longest_wait; /* of a frame, for the link */
+    const struct mac_entry *recent_source, *recent_destination;
+    picos longest_wait;     /* of a frame, for the link */
+    const struct port *far; /* these two if the edge runs ahead */
+    picos lookahead;
     struct delay_line arrivals;
     struct frame_queue queues[PRIORITIES];
 };
@@ -47,6 +50,13 @@ void edge_init(struct edge *edge, struct edge_commons *commons, struct shard *sh
                int64_t queue_limit);
 
 void edge_attach(struct edge *edge, struct edge_driver *driver);
+
+/*
+ * Lets one event handle several of the host's frames, each at its own time, as far ahead as no
+ * pause from `far` can reach the edge. Only what edges share may then change in another order,
+ * so this is for live runs, which need not repeat exactly.
+ */
+void edge_run_ahead(struct edge *edge, struct port *far);
 
 /*
  * Takes a frame from the host, with `bytes`, `handle`, `length` and `time` set. Its time is no

@@ -27,18 +27,17 @@ static inline struct mac_entry *mac_table_slot(const struct mac_table *table, ui
     return &table->entries[at & table->mask];
 }
 
-/* EVERY_HOST for a group or unknown address. */
-static inline uint32_t mac_table_find(const struct mac_table *table, uint64_t mac)
+/*
+ * EVERY_HOST for a group or unknown address. Entries never move, so `*recent`, any entry at
+ * first, spares a caller that asks for the same address again the search.
+ */
+static inline uint32_t mac_table_find(const struct mac_table *table, uint64_t mac,
+                                      const struct mac_entry **recent)
 {
-    const struct mac_entry *entry = mac_table_slot(table, mac);
-    return entry->mac ? entry->host : EVERY_HOST;
+    if ((*recent)->mac != mac)
+        *recent = mac_table_slot(table, mac);
+    return (*recent)->mac ? (*recent)->host : EVERY_HOST;
 }
 
 /* A learnt address follows its host when it moves; a configured one stays. */
 void mac_table_put(struct mac_table *table, uint64_t mac, uint32_t host, bool configured);
-
-static inline void mac_table_learn(struct mac_table *table, uint64_t mac, uint32_t host)
-{
-    if (RARELY(mac_table_find(table, mac) != host))
-        mac_table_put(table, mac, host, false);
-}

@@ -141,8 +141,8 @@ bool wire_parse(const uint8_t *bytes, uint32_t length, struct headers *headers)
     headers->vlan = headers->payload_length = 0;
     if (length < ETHERNET_HEADER_BYTES)
         return false;
-    headers->destination_mac = load48(bytes);
-    headers->source_mac = load48(bytes + 6);
+    headers->destination_mac = load64(bytes) >> 16;
+    headers->source_mac = load64(bytes + 6) >> 16;
 
     uint32_t offset = ETHERNET_HEADER_BYTES;
     uint16_t type = load16(bytes + 12);

@@ -159,8 +159,11 @@ int main(int count, char **arguments)
     puts("sending");
     fflush(stdout);
 
+    /* We never sleep, so our processor time leaves out only the spells in which we were stopped. */
+    int64_t started = clock_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
     exchange(&peer, nanoseconds_now() + (int64_t)(seconds * 1e9));
-    double received_per_second = (double)peer.received / seconds;
+    double received_per_second = (double)peer.received * 1e9 /
+                                 (double)(clock_nanoseconds(CLOCK_THREAD_CPUTIME_ID) - started);
     if (peer.gap)
         await_stragglers(&peer);
     printf("{\"sent\": %ld, \"received\": %ld, \"damaged\": %ld, \"pauses\": %ld, "

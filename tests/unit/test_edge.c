@@ -69,6 +69,41 @@ TEST(a_host_that_ignores_pauses_overruns_the_headroom)
     rig_free(rig);
 }
 
+/* Two hosts send at random, mostly below their line rate, into a port that pauses them often. */
+static struct rig *random_incast(bool ahead)
+{
+    struct rig *rig = star("4G", ", 'switch': {'max_frame': 1500, 'buffer': {'size': '400KB', "
+                                 "'alpha': 0.02}, 'pfc': {'response_delay': '300ns'}}");
+    struct random random = {1};
+    uint8_t frame[122];
+    for (uint32_t host = 0; host < 3; host++) {
+        if (ahead)
+            edge_run_ahead(rig->hosts[host].edge, rig->fabric.senders[2 * host + 1]);
+        picos time = 0;
+        for (uint32_t psn = 0; host && psn < 20000; psn++) {
+            time += (picos)random_below(&random, psn % 400 ? 500 * NANOSECOND : 300 * MICROSECOND);
+            make_roce(frame, sizeof(frame), RIG_MAC(host), RIG_MAC(0), 106, psn);
+            rig_send(rig, host, time, frame, sizeof(frame));
+        }
+    }
+    return rig_run(rig);
+}
+
+TEST(running_ahead_moves_no_frame_in_time)
+{
+    struct rig *plain = random_incast(false);
+    struct rig *ahead = random_incast(true);
+    assert_true(rig_figure(plain, "totals.pause_frames") > 100);
+    assert_true(json_equal(rig_value(plain, "totals"), rig_value(ahead, "totals")));
+    for (size_t host = 0; host < 3; host++) {
+        require(plain->hosts[host].count == ahead->hosts[host].count);
+        for (size_t i = 0; i < plain->hosts[host].count; i++)
+            assert_int_equal(plain->hosts[host].seen[i].time, ahead->hosts[host].seen[i].time);
+    }
+    rig_free(plain);
+    rig_free(ahead);
+}
+
 TEST(an_overflowing_edge_is_loss_outside_the_model)
 {
     /* One frame goes at once, and ten of 1,230 B reach the limit. */
@@ -191,6 +226,7 @@ TEST(a_read_asked_again_after_silence_is_a_timeout)
 RUN_TESTS(cmocka_unit_test(a_burst_is_serialised_in_its_order_across_priorities),
           cmocka_unit_test(the_edge_obeys_pauses_for_its_host_and_lets_other_priorities_by),
           cmocka_unit_test(a_host_that_ignores_pauses_overruns_the_headroom),
+          cmocka_unit_test(running_ahead_moves_no_frame_in_time),
           cmocka_unit_test(an_overflowing_edge_is_loss_outside_the_model),
           cmocka_unit_test(addresses_are_flooded_until_learnt_and_follow_a_move),
           cmocka_unit_test(a_flood_crosses_a_looped_fabric_once),
