@@ -179,11 +179,12 @@ static struct rte_mbuf *take_frame(struct live_port *port, const struct tpacket2
     return frame;
 }
 
-static unsigned receive(struct live_port *port, struct rte_mbuf **frames, int64_t *arrivals)
+static unsigned receive(struct live_port *port, struct rte_mbuf **frames, int64_t *arrivals,
+                        unsigned most)
 {
     struct packet_state *state = port->state;
     unsigned count = 0;
-    for (uint32_t seen = 0; count < BURST && seen < port->ring; seen++) {
+    for (uint32_t seen = 0; count < most && seen < port->ring; seen++) {
         struct tpacket2_hdr *header = (struct tpacket2_hdr *)state->slot;
         if (!(__atomic_load_n(&header->tp_status, __ATOMIC_ACQUIRE) & TP_STATUS_USER))
             break;

@@ -115,11 +115,12 @@ static bool is_connected(const struct ethdev_state *state)
     return rte_eth_link_get_nowait(state->id, &link) == 0 && link.link_status == RTE_ETH_LINK_UP;
 }
 
-static unsigned receive(struct live_port *port, struct rte_mbuf **frames, int64_t *arrivals)
+static unsigned receive(struct live_port *port, struct rte_mbuf **frames, int64_t *arrivals,
+                        unsigned most)
 {
     (void)arrivals;
     const struct ethdev_state *state = port->state;
-    return rte_eth_rx_burst(state->id, 0, frames, BURST);
+    return rte_eth_rx_burst(state->id, 0, frames, (uint16_t)most);
 }
 
 static unsigned transmit(struct live_port *port, struct rte_mbuf **frames, unsigned count)

@@ -7,6 +7,8 @@ enum {
     NANOSECONDS_PER_EVENT = 500,
     SHORT_PASS_NANOSECONDS = 20000,
     PREFETCH_AHEAD = 4,
+    /* A burst passes through the second-level cache three times: ring, buffers and ring. */
+    BURST_BYTES = 72000,
 };
 
 /* The model has yet to catch up with what this port gave last time. */
@@ -32,13 +34,14 @@ static unsigned drain(struct live_port *port, picos now, bool whole)
 {
     /* After a short gap one burst will do, and keeps the frames in the cache. */
     unsigned before = port->incoming_count;
-    unsigned limit = whole || port->type->has_timestamps ? port->ring : BURST;
+    unsigned burst = MIN(BURST, BURST_BYTES / MAX(port->recent_length, 1));
+    unsigned limit = whole || port->type->has_timestamps ? port->ring : burst;
     limit = MIN(before + limit, 2 * port->ring);
     while (port->incoming_count < limit) {
         unsigned count = port->type->receive(port, port->incoming + port->incoming_count,
-                                             port->arrivals + port->incoming_count);
+                                             port->arrivals + port->incoming_count, burst);
         port->incoming_count += count;
-        if (count < BURST) {
+        if (count < burst) {
             port->emptied = now;
             break;
         }
@@ -100,6 +103,7 @@ static void stamp_evenly(const struct intake *intake, struct live_port *port, pi
 
 static void stamp(struct intake *intake, struct live_port *port, picos now, picos model_time)
 {
+    port->recent_length = MIN(port->incoming[0]->pkt_len, FRAME_MAX_BYTES);
     picos earliest = MAX(MAX(port->polled, port->last_stamp), model_time);
     if (port->type->has_timestamps)
         stamp_as_recorded(intake, port, earliest);

@@ -6,7 +6,7 @@
 #include "fabric/fabric.h"
 
 enum {
-    BURST = 32,
+    BURST = 64,
     OUTGOING_ROOM = 8192,
 };
 
@@ -18,10 +18,11 @@ struct port_type {
     /* Optional; once `pool` exists. */
     int (*start)(struct live_port *port, struct problem *problem);
     /*
-     * Takes up to BURST frames, fewer only if no more are waiting. A port with timestamps fills
+     * Takes `most` frames, fewer only if no more are waiting. A port with timestamps fills
      * `arrivals` with CLOCK_REALTIME nanoseconds.
      */
-    unsigned (*receive)(struct live_port *port, struct rte_mbuf **frames, int64_t *arrivals);
+    unsigned (*receive)(struct live_port *port, struct rte_mbuf **frames, int64_t *arrivals,
+                        unsigned most);
     /* Returns how many of the first frames it sent or gave to live_port_lose. It never waits. */
     unsigned (*transmit)(struct live_port *port, struct rte_mbuf **frames, unsigned count);
     /* Optional; a hundred times a second, and at the end. */
@@ -51,6 +52,7 @@ struct live_port {
     struct rte_mbuf **incoming;
     int64_t *arrivals;
     unsigned incoming_count;
+    uint32_t recent_length;
     picos polled, emptied, last_stamp;
     uint64_t events_when_polled;
 

@@ -83,12 +83,13 @@ static int start(struct live_port *port, struct problem *problem)
 }
 
 /* A frame is lent rather than copied, unless it is still out from the last time round. */
-static unsigned receive(struct live_port *port, struct rte_mbuf **frames, int64_t *arrivals)
+static unsigned receive(struct live_port *port, struct rte_mbuf **frames, int64_t *arrivals,
+                        unsigned most)
 {
     (void)arrivals;
     struct memory_state *state = port->state;
     unsigned count = 0;
-    for (; count < BURST && state->count; count++) {
+    for (; count < most && state->count; count++) {
         frames[count] = state->frames[state->next];
         if (rte_mbuf_refcnt_read(frames[count]) == 1)
             rte_mbuf_refcnt_set(frames[count], 2);

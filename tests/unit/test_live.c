@@ -16,11 +16,11 @@ struct backlog {
 };
 
 static unsigned take_from_backlog(struct live_port *port, struct rte_mbuf **frames,
-                                  __attribute__((unused)) int64_t *arrivals)
+                                  __attribute__((unused)) int64_t *arrivals, unsigned most)
 {
     struct backlog *backlog = port->state;
     unsigned count = 0;
-    for (; count < BURST && backlog->taken < BACKLOG; count++) {
+    for (; count < most && backlog->taken < BACKLOG; count++) {
         frames[count] = &backlog->frames[backlog->taken++];
         *frames[count] = (struct rte_mbuf){.buf_addr = backlog->bytes, .pkt_len = LENGTH};
     }
