@@ -238,6 +238,10 @@ static void maintain(struct live_port *port)
     if (getsockopt(state->socket, SOL_PACKET, PACKET_STATISTICS, &since_last_asked, &size) == 0)
         port->edge->port.link.drops.frames[DROP_KERNEL_RING] += since_last_asked.tp_drops;
 
+    /* A frame within a raised MTU is no super-frame, though it may be too long for the ring. */
+    int mtu = interface_mtu(state->socket, state->name);
+    state->mtu = MAX(state->mtu, (uint32_t)mtu);
+
     /* An interface that went down leaves an error, which wakes every poll until it is read. */
     int error;
     size = sizeof(error);

@@ -68,8 +68,8 @@ static inline void accept(struct live_port *port, struct rte_mbuf *mbuf, picos t
 
 static void stamp_as_recorded(const struct intake *intake, struct live_port *port, picos earliest)
 {
-    int64_t real_now = clock_nanoseconds(CLOCK_REALTIME);
-    picos now = wall_clock_now(intake->clock);
+    int64_t real_now;
+    picos now = wall_clock_now_and_real(intake->clock, &real_now);
     for (unsigned i = 0; i < port->incoming_count; i++) {
         /* The bounds also absorb a step of the real-time clock. */
         int64_t age = MIN(MAX(real_now - port->arrivals[i], 0), INT64_MAX / NANOSECOND / 2);

@@ -33,3 +33,15 @@ static inline picos wall_clock_now(const struct wall_clock *clock)
 {
     return wall_clock_span(clock, clock_nanoseconds(CLOCK_MONOTONIC) - clock->start);
 }
+
+/* The same moment by both clocks: read again if we were descheduled between the two. */
+static inline picos wall_clock_now_and_real(const struct wall_clock *clock, int64_t *real)
+{
+    const int64_t close_enough = 2000; /* ns */
+    for (int tries = 3;; tries--) {
+        int64_t before = clock_nanoseconds(CLOCK_MONOTONIC);
+        *real = clock_nanoseconds(CLOCK_REALTIME);
+        if (clock_nanoseconds(CLOCK_MONOTONIC) - before < close_enough || !tries)
+            return wall_clock_span(clock, before - clock->start);
+    }
+}

@@ -33,18 +33,23 @@ static bool ask_ethtool(int socket, const char *name, void *command)
     return ask(socket, name, SIOCETHTOOL, &request);
 }
 
+int interface_mtu(int socket, const char *name)
+{
+    struct ifreq request = {0};
+    return ask(socket, name, SIOCGIFMTU, &request) ? request.ifr_mtu : 0;
+}
+
 bool interface_look_up(int socket, const char *name, struct interface_facts *facts)
 {
     struct ifreq index = {0};
-    struct ifreq mtu = {0};
     struct ifreq flags = {0};
     struct ifreq address = {0};
     struct ethtool_drvinfo driver = {.cmd = ETHTOOL_GDRVINFO};
-    if (!ask(socket, name, SIOCGIFINDEX, &index) || !ask(socket, name, SIOCGIFMTU, &mtu) ||
-        !ask(socket, name, SIOCGIFFLAGS, &flags) || !ask(socket, name, SIOCGIFHWADDR, &address))
+    if (!ask(socket, name, SIOCGIFINDEX, &index) || !ask(socket, name, SIOCGIFFLAGS, &flags) ||
+        !ask(socket, name, SIOCGIFHWADDR, &address))
         return false;
     *facts = (struct interface_facts){.index = index.ifr_ifindex,
-                                      .mtu = mtu.ifr_mtu,
+                                      .mtu = interface_mtu(socket, name),
                                       .is_up = flags.ifr_flags & IFF_UP,
                                       .is_ethernet = address.ifr_hwaddr.sa_family == ARPHRD_ETHER,
                                       .is_tap = ask_ethtool(socket, name, &driver) &&

@@ -14,6 +14,9 @@ struct interface_facts {
 /* False if there is no such interface. */
 bool interface_look_up(int socket, const char *name, struct interface_facts *facts);
 
+/* Zero if there is no such interface. */
+int interface_mtu(int socket, const char *name);
+
 bool interface_has_carrier(int socket, const char *name);
 
 /*

@@ -10,8 +10,9 @@ const struct drop_description drop_descriptions[DROP_REASONS] = {
     [DROP_LINK_DOWN] = {"link_down", "a fault had taken the link down", NULL},
     [DROP_TRUNCATED] = {"truncated", "the frame was shorter than its headers say",
                         "mend the sender, or capture whole frames (tcpdump -s 0)"},
-    [DROP_OVERSIZE] = {"oversize", "the frame was longer than the switch or interface allows",
-                       "raise switch.max_frame or the interface's MTU, or lower the sender's"},
+    [DROP_OVERSIZE] =
+        {"oversize", "the frame was longer than the switch or interface allows",
+         "raise switch.max_frame or, before the run, the interface's MTU; or lower the sender's"},
     [DROP_KERNEL_RING] = {"kernel_ring", "the kernel's receive ring filled while we were late",
                           "raise live.ring, or send more slowly"},
     [DROP_EDGE_OVERFLOW] = {"edge_overflow",

@@ -10,15 +10,12 @@ switch_on() { start_switch $lab exec "$ROCELAB" run "$@"; }
 count_of() { $lab run "$1" cat "/sys/class/net/eth0/statistics/$2"; }
 is_listening() { [[ $($lab run h0 ss -Hltn 'sport = :5201') ]]; }
 
-# Sends 5 MB over TCP from h1 to h0, giving up after some seconds.
+# Sends 5 MB over TCP from h1 to an address of h0.
 transfer() {
-    local status=0 server
-    $lab run h0 timeout "$1" iperf3 -s -1 >/dev/null 2>&1 &
-    server=$!
+    $lab run h0 timeout 60 iperf3 -s -1 >/dev/null 2>&1 &
     until_true is_listening
-    $lab run h1 timeout "$1" iperf3 -c "$2" -n 5M >/dev/null 2>&1 || status=$?
-    wait "$server" || true
-    return $status
+    $lab run h1 timeout 60 iperf3 -c "$1" -n 5M >/dev/null || fail "TCP did not cross to $1"
+    wait $! || true
 }
 
 case_ "ARP, ND, jumbo frames, fragments and TCP cross, no sooner than the links allow"
@@ -27,17 +24,28 @@ $lab run h1 ping -c 1 -w 60 -M 'do' -s 4172 192.0.2.1 >/dev/null
 $lab run h2 ping -c 1 -w 60 -s 20000 192.0.2.1 >/dev/null
 $lab run h1 ping -c 1 -w 60 2001:db8::3 >/dev/null
 fastest=$($lab run h1 ping -c 5 -w 60 -i 0.05 192.0.2.1 | awk -F'[/ ]' '/^rtt/ {print $7}')
-transfer 60 192.0.2.1 || fail "TCP did not cross"
+transfer 192.0.2.1
 stop_switch
 holds "$fastest >= 4 and .status == \"stopped\" and ([.attachments[] | .unfinished_checksums + .super_frames] | add) == 0"
 
 case_ "offloads that were left on are counted, with the remedy"
 switch_on config/veth-lab.json
+# Turned on in mid-stream, since with them no connection is made.
+$lab run h0 iperf3 -s -1 >/dev/null 2>&1 &
+server=$!
+until_true is_listening
+$lab run h1 iperf3 -c 192.0.2.1 -t 100 -b 100M >/dev/null 2>&1 &
+client=$!
+has_received() { (($(count_of h0 rx_bytes) > $1)); }
+until_true has_received $(($(count_of h0 rx_bytes) + 5000000))
 $lab run h1 ethtool -K eth0 tx on tso on gso on >/dev/null
-$lab run h1 bash -c 'echo unfinished >/dev/udp/192.0.2.1/9'
-transfer 5 192.0.2.1 || true
+has_retransmitted() { [[ $($lab run h1 ss -Hti 'dport = :5201') == *backoff* ]]; }
+until_true has_retransmitted
+kill -KILL $client $server
+wait $client $server 2>/dev/null || true
 $lab run h1 ethtool -K eth0 tx off >/dev/null
 stop_switch
+holds '.attachments[1].super_frames > 0 and .fidelity.outside.super_frame == .attachments[1].super_frames'
 holds '.attachments[1].unfinished_checksums > 0 and any(.warnings[]; .where == "h1" and (.message | test("ethtool -K IF tx off")))'
 
 # Nothing but our own frames from here on, so that they can be counted exactly.
@@ -108,7 +116,7 @@ for place in "ta h0 1" "tb h1 2"; do
     $lab run "$host" ip link set "$tap" up
 done
 $lab run h1 ping -c 1 -w 60 -M 'do' -s 4172 203.0.113.1 >/dev/null
-transfer 60 203.0.113.1 || fail "TCP did not cross the taps"
+transfer 203.0.113.1
 resident=$(awk '/VmHWM/ {print $2}' "/proc/$switch/status")
 stop_switch
 [[ ${SANITIZED:-} ]] || ((resident < 512 * 1024)) || fail "it took $resident KiB"
