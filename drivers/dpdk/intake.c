@@ -1,5 +1,7 @@
 #include "dpdk/intake.h"
 
+#include "dpdk/mbuf_bytes.h"
+
 enum {
     /* Wall time. A longer gap than this may have left a backlog, which must be drained whole. */
     SHORT_GAP_NANOSECONDS = 50000,
@@ -96,7 +98,7 @@ static void stamp_evenly(const struct intake *intake, struct live_port *port, pi
 
     /* Any of them may have waited the whole gap, and longer if we never empty the port. */
     struct fidelity *fidelity = intake->fidelity;
-    fidelity_note(fidelity, now - port->polled, count);
+    fidelity_note(fidelity, port->polled, now, count);
     if (now - port->polled <= fidelity->limit && now - port->emptied > fidelity->limit)
         fidelity->late_events += count;
 }
@@ -142,7 +144,7 @@ picos intake_poll(struct intake *intake, picos now, picos model_time)
     for (uint32_t i = 0; i < intake->port_count; i++) {
         struct live_port *port = &intake->ports[i];
         if (is_ahead_of_model(port)) {
-            horizon = MIN(horizon, port->polled);
+            horizon = MIN(horizon, MAX(port->polled, port->last_stamp));
             continue;
         }
         /* Frames that wait because the link is busy wait in the model's time, not ours. */
@@ -150,6 +152,10 @@ picos intake_poll(struct intake *intake, picos now, picos model_time)
             port->emptied = now;
         if (port->incoming_count)
             stamp(intake, port, now, model_time);
+        /* A port that cannot get a buffer loses no frame, and just looks empty. */
+        if (port->emptied == now && port->driver.can_push_back &&
+            mbuf_pool_is_low(port->pool, BURST))
+            intake->fidelity->ran_out_of_buffers = true;
         port->polled = now;
         port->events_when_polled = intake->fidelity->events;
     }

@@ -17,6 +17,12 @@ size_t mbuf_footprint(uint32_t frame_bytes);
 int mbuf_bytes_create(struct mbuf_bytes *bytes, uint32_t count, uint32_t frame_bytes,
                       struct problem *problem);
 
+static inline bool mbuf_pool_is_low(struct rte_mempool *pool, unsigned wanted)
+{
+    const struct rte_mempool_cache *cache = rte_mempool_default_cache(pool, rte_lcore_id());
+    return cache && cache->len < wanted && rte_mempool_avail_count(pool) < wanted;
+}
+
 static inline void mbuf_release(struct rte_mbuf *mbuf)
 {
     uint16_t owners = rte_mbuf_refcnt_read(mbuf);

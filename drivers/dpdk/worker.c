@@ -70,7 +70,7 @@ static bool send_output(struct worker *worker, picos now)
         picos oldest = port->deliveries[0].due;
         live_port_flush(port);
         if (retried)
-            fidelity_note(worker->fidelity, now - oldest,
+            fidelity_note(worker->fidelity, oldest, now,
                           MIN(retried, waiting - port->outgoing_count));
         stuck |= port->stuck != 0;
     }
@@ -138,7 +138,7 @@ static picos turn(struct worker *worker, picos now)
     if (handled) {
         fidelity->events += handled;
         fidelity->busy_time += (double)(end - now) * fabric->scenario->dilation;
-        fidelity_note(fidelity, end - first_due, handled);
+        fidelity_note(fidelity, first_due, end, handled);
         worker->last_work = end;
     }
     return end;

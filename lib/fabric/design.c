@@ -82,7 +82,7 @@ static void check_pause_loss(const struct fabric *fabric, json_t *warnings)
         bool from_switch =
             fault->direction_count == 2 || fabric_switch_port(fabric, fault->directions[0]);
         if (from_switch && settings->only == FAULT_ON_ALL &&
-            (settings->loss > 0 || settings->drop_every))
+            (settings->loss > 0 || settings->drop_every || settings->drop.count || settings->down))
             warn_about(warnings, "pauses_can_be_lost", place_of_item("faults", i).text,
                        "it loses pause frames too, which can overrun the headroom or leave a "
                        "sender paused; add \"only\": \"roce\" to spare them");

@@ -25,5 +25,8 @@ int64_t headroom_needed(const struct switch_settings *settings, int64_t rate, pi
      */
     int64_t frames = 3 * (int64_t)wire_bytes((uint32_t)settings->max_frame);
     int64_t bytes = bytes_in_time(reaction, rate) + frames + wire_bytes(ETHERNET_MIN_BYTES);
-    return with_cell_waste(bytes, settings->buffer.cell);
+    /* Ten times the largest buffer, and small enough for a switch's total to fit an integer. */
+    const int64_t most = 1000000000000;
+    int64_t charged = with_cell_waste(MIN(bytes, most), settings->buffer.cell);
+    return MIN(charged, most);
 }

@@ -48,14 +48,16 @@ json_t *fidelity_report(const struct fidelity *fidelity, const struct fabric *fa
     const struct scenario *scenario = fabric->scenario;
     struct drops drops = result_drops(fabric);
     uint64_t outside = drops_outside(&drops);
-    double late_share = MIN(1.0, (double)fidelity->late_events / (double)MAX(fidelity->events, 1));
+    double of_events = (double)fidelity->late_events / (double)MAX(fidelity->events, 1);
+    double of_time = (double)fidelity->late_time / (double)MAX(fabric->course.time, 1);
+    double late_share = MIN(1.0, MAX(of_events, of_time));
     double longest_gap = (double)fidelity->latest * scenario->dilation;
     bool attached = has_live_hosts(scenario);
 
     json_t *reasons = json_array();
     if (late_share > LATE_SHARE_ALLOWED)
         json_array_append_new(
-            reasons, json_sprintf("%.1f %% of events ran over %s late (%g %% may); try --set "
+            reasons, json_sprintf("%.1f %% of the run was over %s late (%g %% may); try --set "
                                   "dilation=%.0f%s, or give the worker a core of its own",
                                   100 * late_share, TIME_TEXT(fidelity->limit),
                                   100 * LATE_SHARE_ALLOWED, better_dilation(fidelity, fabric),
@@ -65,6 +67,10 @@ json_t *fidelity_report(const struct fidelity *fidelity, const struct fabric *fa
             reasons, json_sprintf("the worker was once %s of wall time late (%s is allowed), "
                                   "enough to set off hosts' timers; give it a core of its own",
                                   TIME_TEXT(longest_gap), TIME_TEXT(LONGEST_GAP_ALLOWED)));
+    if (fidelity->ran_out_of_buffers)
+        json_array_append_new(
+            reasons,
+            json_string("packet buffers ran out, which held hosts back; raise live.frames"));
     if (outside)
         json_array_append_new(
             reasons, json_sprintf("frames were lost outside the model (%lu); the warnings give "

@@ -26,6 +26,11 @@ exits 0 "$ROCELAB" run config/incast.json --json --set dilation=10000 --set stop
 (($(date +%s%N) - started >= 1000000000)) || fail "100 us at dilation 10000 took under a second"
 holds '.status == "stopped" and .time_ns == 100000 and .fidelity.dilation == 10000'
 
+case_ "a host held back for want of packet buffers spoils the verdict"
+exits 0 "$ROCELAB" run "$(star 2 1G '.hosts = {h0: {rate: "1k"}, h1: {attach: "memory:tests/data/soft-roce/tos106.pcap"}}')" \
+    --json --set live.frames=1024 --set stop=300ms
+holds '.fidelity | .faithful == false and any(.reasons[]; test("live.frames"))'
+
 case_ "compare multiplies its variants"
 exits 0 "$ROCELAB" compare config/incast.json --json --set workload.0.bytes=4MB --vary switch.pfc.enabled=true,false \
     --variant 'small:switch.buffer.size=8MB,switch.pfc.priorities=[3,4]' --variant plain

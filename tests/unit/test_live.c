@@ -67,13 +67,15 @@ TEST(a_backlog_is_spread_over_its_gap_and_makes_no_incast)
     rig_free(rig);
 }
 
-/* `late` of a thousand events ran `lateness` late, and the kernel lost `lost` frames. */
+/* In ten seconds, `late` of a thousand events ran `lateness` late, and the kernel lost `lost`
+ * frames. */
 static bool is_faithful(const char *more, uint64_t late, picos lateness, uint64_t lost)
 {
     struct rig *rig = rig_build(1, "{'topology': {'kind': 'star', 'hosts': 2}%s}", more);
     struct fidelity fidelity = fidelity_start(&rig->scenario);
     fidelity.events = 1000;
-    fidelity_note(&fidelity, lateness, late);
+    rig->fabric.course.time = 10 * SECOND;
+    fidelity_note(&fidelity, 0, lateness, late);
     rig->fabric.senders[0]->link.drops.frames[DROP_KERNEL_RING] = lost;
     rig->result = fidelity_report(&fidelity, &rig->fabric);
     bool faithful = json_is_true(rig_value(rig, "faithful"));
@@ -94,6 +96,8 @@ TEST(the_verdict_follows_its_stated_thresholds)
     assert_true(is_faithful(", 'live': {'late_limit': '1ms'}", 1000, MILLISECOND, 0));
     assert_false(is_faithful("", 0, 0, 1));
     assert_true(is_faithful("", 1, 51 * MILLISECOND, 0));
+    /* One event can stand for over 1 % of the time. */
+    assert_false(is_faithful("", 1, 101 * MILLISECOND, 0));
     assert_true(is_faithful(attached, 1, 50 * MILLISECOND, 0));
     assert_false(is_faithful(attached, 1, 51 * MILLISECOND, 0));
 }

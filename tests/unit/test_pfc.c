@@ -202,6 +202,13 @@ TEST(headroom_that_does_not_fit_is_halved_with_a_warning)
     assert_int_equal(rig_figure(rig, "switches.s0.headroom_bytes"), 16000000);
     assert_int_equal(rig_figure(rig, "ports.s0->h0.headroom_bytes"), 4000000);
     rig_free(rig);
+
+    rig = RIG_RUN("{'topology': {'kind': 'star', 'hosts': 128, 'rate': '10000G', 'delay': '10s'},"
+                  " 'switch': {'buffer': {'cell': 16384}, 'pfc': {'assert_delay': '10s',"
+                  " 'response_delay': '10s', 'priorities': [0, 1, 2, 3, 4, 5, 6, 7]}}}");
+    assert_true(rig_warns(rig, "headroom_does_not_fit"));
+    assert_int_equal(rig_figure(rig, "ports.s0->h0.headroom_bytes"), 16000000 / 128 / 8);
+    rig_free(rig);
 }
 
 TEST(a_ring_of_pauses_ends_the_run_as_stalled)
