@@ -124,6 +124,26 @@ static void announce(const struct apparatus *apparatus)
             experiment->variant ? experiment->variant_name : "");
 }
 
+/* The first of the program and `stop` ends the run, whatever that leaves undone. */
+static void end_program(struct apparatus *apparatus, struct program *program)
+{
+    const struct fabric *fabric = &apparatus->fabric;
+    if (program_is_running(program) && fabric->course.time >= apparatus->scenario.stop)
+        warn_about(apparatus->warnings, "program_cut_short", "stop",
+                   "%s was still running and has been ended; raise it or leave it out",
+                   program->arguments[0]);
+    for (uint32_t i = 0;
+         fabric->course.status == RUN_COMPLETE && i < apparatus->scenario.flow_count; i++) {
+        if (fabric->flows[i].finished || raw_is_endless(fabric->flows[i].settings))
+            continue;
+        warn_about(apparatus->warnings, "workload_cut_short", "workload",
+                   "%s ended before it had all been sent; keep the program running for longer",
+                   program->arguments[0]);
+        break;
+    }
+    program_stop(program);
+}
+
 static json_t *run_live(struct apparatus *apparatus, struct program *program,
                         struct problem *problem)
 {
@@ -133,7 +153,7 @@ static json_t *run_live(struct apparatus *apparatus, struct program *program,
     start_files(apparatus);
     live_run(apparatus->live, program);
     if (program)
-        program_stop(program);
+        end_program(apparatus, program);
 
     bool failed = !close_files(apparatus);
     design_check_in_hindsight(&apparatus->fabric, apparatus->warnings);

@@ -10,6 +10,7 @@
 #include <linux/if_packet.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include "dpdk/live_port.h"
@@ -26,7 +27,7 @@ enum {
 };
 
 struct packet_state {
-    int socket;
+    int socket, claim;
     const char *name; /* in the socket's namespace */
     uint32_t mtu;
     uint8_t *ring, *ring_end, *slot;
@@ -106,10 +107,25 @@ static bool look_up_here(const char *name, struct interface_facts *facts)
     return found;
 }
 
+/* An abstract socket's name is a lock within the namespace, and goes when its process does. */
+static bool claim_interface(struct packet_state *state, int index)
+{
+    struct sockaddr_un name = {.sun_family = AF_UNIX};
+    snprintf(name.sun_path + 1, sizeof(name.sun_path) - 1, "rocelab/interface/%d", index);
+    state->claim = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    return bind(state->claim, (struct sockaddr *)&name, sizeof(name)) == 0 || errno != EADDRINUSE;
+}
+
 static int open_existing(struct live_port *port, const struct scenario *scenario,
                          struct problem *problem)
 {
     struct packet_state *state = port->state;
+    struct interface_facts facts;
+    state->socket = state->claim = -1;
+    if (look_up_here(port->host->attach.target, &facts) && !claim_interface(state, facts.index))
+        return FAIL(problem,
+                    "another rocelab is attached to %s; stop it first, or frames would cross twice",
+                    port->host->attach.target);
     state->socket = socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0);
     if (state->socket < 0)
         return FAIL(problem,
@@ -125,11 +141,11 @@ static int open_tap(struct live_port *port, const struct scenario *scenario,
     struct packet_state *state = port->state;
     const char *name = port->host->attach.target;
     struct interface_facts facts;
-    state->socket = -1;
+    state->socket = state->claim = -1;
     if (look_up_here(name, &facts))
         return facts.is_tap ? open_existing(port, scenario, problem)
                             : FAIL(problem,
-                                   "%s exists and is not a tap; choose a new name, or attach to "
+                                   "%s exists already; choose a new name, or attach to "
                                    "it with af_packet:%s",
                                    name, name);
     int inner_mtu = MAX((int)port->max_frame - ETHERNET_HEADER_BYTES, ETH_MIN_MTU);
@@ -255,6 +271,8 @@ static void close_port(struct live_port *port)
         munmap(state->ring, (size_t)(state->ring_end - state->ring));
     if (state->socket >= 0)
         close(state->socket);
+    if (state->claim >= 0)
+        close(state->claim);
     private_veth_remove(&state->veth);
 }
 

@@ -4,12 +4,14 @@ const struct drop_description drop_descriptions[DROP_REASONS] = {
     [DROP_TAIL] = {"tail", "a lossy egress queue was at its limit", NULL},
     [DROP_BUFFER_FULL] = {"buffer_full", "the pool had no free cells", NULL},
     [DROP_HEADROOM] = {"headroom", "a lossless group overran its headroom",
-                       "raise switch.pfc.headroom, or make the sender obey pauses"},
+                       "raise switch.pfc.headroom or headroom_pool, and see that pauses reach the "
+                       "sender and are obeyed"},
     [DROP_WRED] = {"wred", "RED chose a frame that was not to be marked", NULL},
     [DROP_INJECTED] = {"injected", "a fault lost it", NULL},
     [DROP_LINK_DOWN] = {"link_down", "a fault had taken the link down", NULL},
-    [DROP_TRUNCATED] = {"truncated", "the frame was shorter than its headers say",
-                        "mend the sender, or capture whole frames (tcpdump -s 0)"},
+    [DROP_TRUNCATED] =
+        {"truncated", "the frame was shorter than its headers say",
+         "mend the sender, or replay a complete capture of whole frames (tcpdump -s 0)"},
     [DROP_OVERSIZE] =
         {"oversize", "the frame was longer than the switch or interface allows",
          "raise switch.max_frame or, before the run, the interface's MTU; or lower the sender's"},

@@ -15,6 +15,9 @@ enum {
 static uint64_t stream_key(const struct headers *headers, unsigned traits)
 {
     uint64_t role = (uint64_t)headers->roce.queue_pair << 1 | !(traits & OPCODE_REQUEST);
+    /* Datagrams come from many senders, each with PSNs of its own. */
+    if (traits & OPCODE_DETH)
+        role ^= hash64(headers->source_mac ^ (uint64_t)headers->roce.source_queue_pair << 40);
     return (headers->destination_mac * GOLDEN_RATIO_64 + role * 0xbf58476d1ce4e5b9ULL) | 1;
 }
 
@@ -59,6 +62,8 @@ static void follow_sender(struct observer *observer, struct frame *frame, unsign
         *stream = (struct stream){.key = key, .highest_sent = psn, .expected = psn};
     } else if (ahead > 0) {
         stream->highest_sent = psn;
+    } else if (!(traits & OPCODE_RELIABLE)) {
+        stream->highest_sent = stream->expected = psn; /* never resent, so the sender began anew */
     } else {
         observer->counters.retransmitted_bytes += headers->payload_length;
         /* A requester that goes back with no NAK to explain it has timed out. */
@@ -75,7 +80,7 @@ void observer_enter(struct observer *observer, struct frame *frame)
 {
     const struct roce_header *roce = &frame->headers.roce;
     unsigned traits = opcodes[roce->opcode].traits;
-    if ((traits & OPCODE_RELIABLE) && (traits & (OPCODE_REQUEST | OPCODE_READ))) {
+    if (traits & (OPCODE_REQUEST | OPCODE_READ)) {
         follow_sender(observer, frame, traits);
     } else if (roce->opcode == OPCODE_CNP) {
         observer->counters.cnps++;
@@ -89,18 +94,12 @@ void observer_leave(struct observer *observer, const struct frame *frame)
 {
     const struct headers *headers = &frame->headers;
     unsigned traits = opcodes[headers->roce.opcode].traits;
-    if (frame->flags & FRAME_CORRUPT)
+    if ((frame->flags & (FRAME_OBSERVED | FRAME_CORRUPT)) != FRAME_OBSERVED)
         return;
-    if (!(frame->flags & FRAME_OBSERVED)) {
-        /* Unreliable service: whatever reaches its one host counts. */
-        if ((traits & OPCODE_REQUEST) && frame->destination != EVERY_HOST &&
-            !(frame->flags & FRAME_DUPLICATE))
-            observer->counters.delivered_bytes += headers->payload_length;
-        return;
-    }
     struct stream *stream = &observer->streams[frame->flow];
     bool is_response = !(traits & OPCODE_REQUEST);
-    bool may_skip = stream->may_skip && (traits & OPCODE_STARTS);
+    /* Going by the PSN also counts a flooded or duplicated frame once. */
+    bool may_skip = !(traits & OPCODE_RELIABLE) || (stream->may_skip && (traits & OPCODE_STARTS));
     int32_t ahead = psn_distance(headers->roce.psn, stream->expected);
     if (ahead == 0 || (ahead > 0 && may_skip)) {
         observer->counters.delivered_bytes += headers->payload_length;

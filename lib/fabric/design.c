@@ -99,6 +99,18 @@ static void check_senders(const struct fabric *fabric, json_t *warnings)
                        "itself, and at once; set edge.obey_pauses to true");
 }
 
+static void check_workload_class(const struct fabric *fabric, json_t *warnings)
+{
+    unsigned used = 0;
+    for (uint32_t i = 0; i < fabric->scenario->flow_count; i++)
+        used |= 1U << fabric->flows[i].priority;
+    if (used && !(used & fabric->switches[0].lossless))
+        warn_about(warnings, "workload_is_lossy", "workload",
+                   "PFC is on, but none of it is in a lossless priority (the first flow is in %u); "
+                   "change its dscp, or switch.pfc.priorities",
+                   fabric->flows[0].priority);
+}
+
 static void check_marking(const struct fabric *fabric, json_t *warnings)
 {
     const struct switch_node *node = &fabric->switches[0];
@@ -163,6 +175,7 @@ void design_check(const struct fabric *fabric, json_t *warnings)
         check_pause_refresh(fabric, warnings);
         check_pause_loss(fabric, warnings);
         check_senders(fabric, warnings);
+        check_workload_class(fabric, warnings);
         check_marking(fabric, warnings);
     }
     check_host_timers(fabric, warnings);

@@ -88,6 +88,38 @@ static void add_program_figures(json_t *table, const json_t *variants)
     json_decref(names);
 }
 
+static const json_t *find_flow(const json_t *result, const json_t *like)
+{
+    const json_t *flows = json_object_get(result, "flows");
+    for (size_t i = 0; i < json_array_size(flows); i++) {
+        const json_t *flow = json_array_get(flows, i);
+        if (json_equal(json_object_get(flow, "name"), json_object_get(like, "name")) &&
+            json_equal(json_object_get(flow, "from"), json_object_get(like, "from")))
+            return flow;
+    }
+    return NULL;
+}
+
+/* A flow that was given a name is one that its author wants to follow. */
+static void add_named_flows(json_t *table, const json_t *variants)
+{
+    const json_t *flows = json_object_get(result_of(variants, 0), "flows");
+    for (size_t i = 0, shown = 0; i < json_array_size(flows) && shown < ROWS_SHOWN; i++) {
+        const json_t *flow = json_array_get(flows, i);
+        if (!text_at(flow, "name"))
+            continue;
+        char label[128];
+        snprintf(label, sizeof(label), "%s (%s to %s) delivered", text_at(flow, "name"),
+                 text_at(flow, "from"), text_at(flow, "to"));
+        json_t *row = table_add_row(table, label);
+        for (size_t k = 0; k < json_array_size(variants); k++)
+            add_value(row,
+                      json_object_get(find_flow(result_of(variants, k), flow), "delivered_bytes"),
+                      UNIT_BYTES);
+        shown++;
+    }
+}
+
 static void print_figures(FILE *out, const json_t *variants, bool with_names)
 {
     json_t *table = json_array();
@@ -97,6 +129,8 @@ static void print_figures(FILE *out, const json_t *variants, bool with_names)
     add_figure(table, variants, "status", PATH("status"), UNIT_COUNT);
     add_figure(table, variants, "model time", PATH("time_ns"), UNIT_TIME);
     add_totals(table, variants);
+    if (with_names)
+        add_named_flows(table, variants);
     add_figure(table, variants, "faithful", PATH("fidelity", "faithful"), UNIT_COUNT);
     add_figure(table, variants, "  worst lateness", PATH("fidelity", "max_late_ns"), UNIT_TIME);
     add_figure(table, variants, "  late limit", PATH("fidelity", "late_limit_ns"), UNIT_TIME);
@@ -188,6 +222,22 @@ static void print_ports(FILE *out, const json_t *result)
     free(active);
 }
 
+static void print_disturbances(FILE *out, const json_t *ports)
+{
+    const char *const *columns = PATH("link", "corrupted", "duplicated", "reordered");
+    json_t *table = table_with_head(columns);
+    for (size_t i = 0; i < json_array_size(ports); i++) {
+        const json_t *port = json_array_get(ports, i);
+        if (!number_at(port, columns[1]) && !number_at(port, columns[2]) &&
+            !number_at(port, columns[3]))
+            continue;
+        json_t *row = table_add_row(table, text_at(port, "name"));
+        for (const char *const *column = columns + 1; *column; column++)
+            add_value(row, json_object_get(port, *column), UNIT_COUNT);
+    }
+    print_list(out, table, 0);
+}
+
 static void print_flows(FILE *out, const json_t *flows)
 {
     json_t *table = table_with_head(PATH("flow", "sent", "delivered", "took", "ideal", "status"));
@@ -247,6 +297,7 @@ void summary_print_result(FILE *out, const json_t *result)
     print_figures(out, alone, false);
     json_decref(alone);
     print_ports(out, result);
+    print_disturbances(out, json_object_get(result, "ports"));
     print_flows(out, json_object_get(result, "flows"));
     print_notes(out, result, NULL);
 }

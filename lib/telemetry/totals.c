@@ -3,8 +3,8 @@
 const struct total_description total_descriptions[TOTALS] = {
     [TOTAL_HOPS] = {"hops", "frames on links", UNIT_COUNT, "every frame on every link"},
     [TOTAL_DELIVERED_BYTES] = {"delivered_bytes", "payload delivered", UNIT_BYTES,
-                               "RoCE payload that reached its host intact and, if reliable, in "
-                               "order"},
+                               "RoCE payload that left the model for its host, intact and, if "
+                               "reliable, in order; loss outside the model can still follow"},
     [TOTAL_RETRANSMITTED_BYTES] = {"retransmitted_bytes", "payload resent", UNIT_BYTES,
                                    "payload of reliable packets whose PSN had been sent before"},
     [TOTAL_DROPS] = {"drops", "drops", UNIT_COUNT,

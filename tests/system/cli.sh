@@ -42,6 +42,9 @@ holds '[.variants[].result | .totals.drops > 0, .totals.drops == ([.drops[]] | a
     [false, true, true, true, false, true, true, true]'
 exits 0 "$ROCELAB" compare config/incast.json --vary switch.pfc.enabled=true,false
 grep -Eq '^drops +0 +[1-9][0-9]*$' "$result" || fail "the table has no row of drops"
+exits 0 "$ROCELAB" compare config/pause-spreading.json --vary switch.pfc.enabled=true,false
+# Unhindered, the victim has 10 ms of 100G, less 82 B in 4,178: 122.5 MB.
+grep -Eq '^victim \(h3 to h2\) delivered +[0-9]{2}\.[0-9]+ MB +122\.5 MB$' "$result" || fail "the table does not show the victim"
 
 case_ "a program's output, figures and status"
 idle=$(star 2 1G)
@@ -51,6 +54,10 @@ holds '[.variants[].result.program.figures] == [{n: 7, who: "seed=1"}, {n: 7, wh
 same "$(grep -c noise "$errors")" 2 "lines of the program's output"
 exits 1 "$ROCELAB" run "$idle" --json -- sh -c 'exit 3'
 holds '.status == "failed" and .program.exit == 3'
+exits 0 "$ROCELAB" run "$idle" --json --set stop=50ms -- sleep 600
+warns program_cut_short
+exits 0 "$ROCELAB" run config/incast.json --json --set dilation=1e6 -- true
+warns workload_cut_short
 
 case_ "Ctrl-C gives the result, and ends the program and what it started"
 is_gone() { ! grep -qs '^State:.[^Z]' "/proc/$1/status"; }

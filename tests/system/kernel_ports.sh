@@ -137,6 +137,8 @@ refused_here 'hosts.h0.attach: there is no interface "nope"' "ip link" "$ROCELAB
 refused_here hosts.h1.attach "ip link set h0 mtu 4200" "$ROCELAB" run "$(pair tap:ta af_packet:h0)" --set nic.mtu=4096
 has_no_tap $lab exec || fail "a refused run left ta behind"
 refused_here hosts.h0.attach af_packet:h1 "$ROCELAB" run "$(pair tap:h1 tap:ta)"
+exits 1 $lab exec "$ROCELAB" run config/veth-lab.json -- "$ROCELAB" run config/veth-lab.json
+grep -q "another rocelab is attached to h0" "$errors" || fail "two runs shared an interface"
 $lab exec ip link set near down
 refused_here hosts.h0.attach "ip link set near up" "$ROCELAB" run "$(pair af_packet:near tap:ta)"
 powerless=(setpriv --bounding-set=-all --inh-caps=-all "$ROCELAB" run)

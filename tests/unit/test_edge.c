@@ -190,6 +190,8 @@ TEST(endpoints_recovery_is_read_off_the_wire)
         {SOFT_ROCE("rc_write"), 5L * 4096, 0, 0, 0},
         {SOFT_ROCE("rc_read"), 5L * 4096, 0, 0, 0},
         {SOFT_ROCE("rc_send"), 6L * 4096, 0, 0, 0},
+        {SOFT_ROCE("uc_send"), 6L * 4096, 0, 0, 0},
+        {SOFT_ROCE("ud_send"), 6L * 512, 0, 0, 0},
         /* The sixth of 20 packets was lost, so 15 are sent again. */
         {SOFT_ROCE("go_back_n"), 5L * 4096, 15L * 1024, 1, 0},
         /* The whole last message comes again, but its last packet had not got this far. */

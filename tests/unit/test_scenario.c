@@ -118,6 +118,7 @@ TEST(designs_that_will_disappoint_are_warned_of)
         {"'faults': [{'link': 's0->h1', 'loss': 0.01}]", "pauses_can_be_lost"},
         {"'faults': [{'link': 's0->h1', 'drop': [1]}]", "pauses_can_be_lost"},
         {"'faults': [{'link': 'h1<->s0', 'down': true}]", "pauses_can_be_lost"},
+        {"'workload': [{'kind': 'raw', 'to': 'h0', 'dscp': 0}]", "workload_is_lossy"},
         /* 6.4 MB at 100G is 0.5 ms, which this dilation makes half a second. */
         {"'dilation': 1000, 'hosts': {'h0': {'attach': 'tap:x'}}", "outlasts_host_timers"},
     };
