@@ -160,9 +160,10 @@ static int divide_buffer(struct fabric *fabric, struct switch_node *node, struct
 
     if (groups && settings->pfc.headroom_pool) {
         total = settings->pfc.headroom_pool;
-    } else if (settings->pfc.headroom == AUTOMATIC && total && total > half) {
+    } else if (settings->pfc.headroom == AUTOMATIC && total > half) {
         for (uint32_t i = 0; i < node->port_count; i++)
-            node->ports[i].headroom = (int64_t)((__int128)node->ports[i].headroom * half / total);
+            node->ports[i].headroom =
+                (int64_t)((double)node->ports[i].headroom * (double)half / (double)total);
         total = half;
     }
     int64_t set_aside = buffer_set_aside(&settings->buffer, node->port_count, total);
