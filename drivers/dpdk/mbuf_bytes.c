@@ -86,9 +86,9 @@ int mbuf_bytes_create(struct mbuf_bytes *bytes, uint32_t count, uint32_t frame_b
     }
     if (status < 0)
         return FAIL(problem,
-                    "live.frames: cannot make %u packet buffers (%s); ask for fewer, or free "
-                    "some memory",
-                    count, rte_strerror(-status));
+                    "live.frames: cannot make %u packet buffers (%s); ask for fewer, or %s", count,
+                    rte_strerror(-status),
+                    rte_eal_has_hugepages() ? "reserve more hugepages" : "free some memory");
     rte_mempool_obj_iter(bytes->pool, rte_pktmbuf_init, NULL);
     return 0;
 }
