@@ -20,6 +20,7 @@ struct ethdev_state {
     struct sockaddr_un address;
     uint16_t id;
     bool exists;
+    bool is_taking; /* a booting guest is connected long before it offers a buffer */
     unsigned turns;
 };
 
@@ -125,12 +126,12 @@ static unsigned receive(struct live_port *port, struct rte_mbuf **frames, int64_
 
 static unsigned transmit(struct live_port *port, struct rte_mbuf **frames, unsigned count)
 {
-    const struct ethdev_state *state = port->state;
+    struct ethdev_state *state = port->state;
     unsigned done = rte_eth_tx_burst(state->id, 0, frames, (uint16_t)count);
     port->sent += done;
-    if (done < count && !is_connected(state))
-        while (done < count)
-            live_port_lose(port, &frames[done++], DROP_PORT_DOWN);
+    state->is_taking = done || (state->is_taking && is_connected(state));
+    while (!state->is_taking && done < count)
+        live_port_lose(port, &frames[done++], DROP_PORT_DOWN);
     return done;
 }
 

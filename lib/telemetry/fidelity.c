@@ -64,9 +64,11 @@ json_t *fidelity_report(const struct fidelity *fidelity, const struct fabric *fa
                                   attached ? " or lower link rates" : ""));
     if (attached && longest_gap > (double)LONGEST_GAP_ALLOWED)
         json_array_append_new(
-            reasons, json_sprintf("the worker was once %s of wall time late (%s is allowed), "
-                                  "enough to set off hosts' timers; give it a core of its own",
-                                  TIME_TEXT(longest_gap), TIME_TEXT(LONGEST_GAP_ALLOWED)));
+            reasons,
+            json_sprintf(
+                "frames were once %s of wall time late (%s is allowed), enough to set off hosts' "
+                "timers; give the worker a core of its own, and see that hosts keep reading",
+                TIME_TEXT(longest_gap), TIME_TEXT(LONGEST_GAP_ALLOWED)));
     if (fidelity->ran_out_of_buffers)
         json_array_append_new(
             reasons,
