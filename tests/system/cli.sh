@@ -28,7 +28,7 @@ holds '.status == "stopped" and .time_ns == 100000 and .fidelity.dilation == 100
 
 case_ "a host held back for want of packet buffers spoils the verdict"
 exits 0 "$ROCELAB" run "$(star 2 1G '.hosts = {h0: {rate: "1k"}, h1: {attach: "memory:tests/data/soft-roce/tos106.pcap"}}')" \
-    --json --set live.frames=1024 --set stop=300ms
+    --json --set live.frames=1024 --set stop=2s
 holds '.fidelity | .faithful == false and any(.reasons[]; test("live.frames"))'
 
 case_ "compare multiplies its variants"
