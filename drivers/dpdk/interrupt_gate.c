@@ -8,7 +8,6 @@
 /* There is one interrupt thread, so there is one gate. */
 static struct {
     bool is_shut;
-    int always_ready;
     struct rte_intr_handle *handle;
     sem_t arrived, admitted;
     pthread_t thread;
@@ -35,9 +34,9 @@ bool interrupt_gate_shut(void)
         return true;
     sem_init(&gate.arrived, 0, 0);
     sem_init(&gate.admitted, 0, 0);
-    gate.always_ready = eventfd(1, EFD_CLOEXEC);
+    int always_ready = eventfd(1, EFD_CLOEXEC);
     gate.handle = rte_intr_instance_alloc(RTE_INTR_INSTANCE_F_PRIVATE);
-    if (gate.always_ready < 0 || !gate.handle || rte_intr_fd_set(gate.handle, gate.always_ready) ||
+    if (always_ready < 0 || !gate.handle || rte_intr_fd_set(gate.handle, always_ready) ||
         rte_intr_type_set(gate.handle, RTE_INTR_HANDLE_EXT) ||
         rte_intr_callback_register(gate.handle, stand_at_gate, NULL))
         return false;

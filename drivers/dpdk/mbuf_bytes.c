@@ -48,11 +48,6 @@ size_t mbuf_footprint(uint32_t frame_bytes)
     return object_bytes(frame_bytes) + pool_overhead;
 }
 
-static void unmap_region(struct rte_mempool_memhdr *region, void *mapping)
-{
-    munmap(mapping, region->len + HUGE_PAGE_BYTES);
-}
-
 /* Without hugepages the EAL's memory is in 4 KiB pages, and a deep queue thrashes the TLB. */
 static int populate_transparently(struct rte_mempool *pool)
 {
@@ -64,7 +59,8 @@ static int populate_transparently(struct rte_mempool *pool)
     char *start = RTE_PTR_ALIGN_CEIL(mapping, HUGE_PAGE_BYTES);
     madvise(start, bytes, MADV_HUGEPAGE);
     madvise(start, bytes, MADV_DONTFORK); /* else starting a program would copy-protect it all */
-    return rte_mempool_populate_iova(pool, start, RTE_BAD_IOVA, bytes, unmap_region, mapping);
+    /* Like the EAL, the pool lasts as long as the process, so nothing unmaps it. */
+    return rte_mempool_populate_iova(pool, start, RTE_BAD_IOVA, bytes, NULL, NULL);
 }
 
 int mbuf_bytes_create(struct mbuf_bytes *bytes, uint32_t count, uint32_t frame_bytes,

@@ -54,6 +54,11 @@ void port_send_pause(struct port *port, const struct pause *pause, picos now);
 
 picos port_paused_time(const struct port *port, unsigned priority, picos now);
 
+static inline uint64_t port_pauses_sent(const struct port *port)
+{
+    return port->xoff_frames + port->xon_frames;
+}
+
 /* Nothing waits and nothing is paused, so a new frame would leave its queue as it joined it. */
 static inline bool port_is_clear(const struct port *port, picos now)
 {

@@ -2,7 +2,8 @@
 
 #include "wire/wire.h"
 
-int64_t edge_queue_limit(int64_t setting, bool can_push_back)
+/* The default queue: short where the source can wait instead, long where it cannot. */
+static int64_t edge_queue_limit(int64_t setting, bool can_push_back)
 {
     if (setting != AUTOMATIC)
         return setting;
@@ -62,8 +63,7 @@ static void arrive_together(struct event *event, picos now)
 {
     struct edge *edge = CONTAINER_OF(event, struct edge, arrivals.event);
     struct frame_queue *frames = &edge->arrivals.frames;
-    bool pause_on_its_way =
-        edge->far->xoff_frames + edge->far->xon_frames != edge->port.pauses_applied;
+    bool pause_on_its_way = port_pauses_sent(edge->far) != edge->port.pauses_applied;
     picos safe_until = pause_on_its_way ? now : MIN(now + edge->lookahead - 1, event->queue->until);
     do {
         arrive(edge, frame_queue_pop(frames), now);

@@ -82,6 +82,3 @@ static inline bool edge_is_full(const struct edge *edge)
 {
     return edge->port.queued.level >= edge->queue_limit;
 }
-
-/* The default queue: short where the source can wait instead, long where it cannot. */
-int64_t edge_queue_limit(int64_t setting, bool can_push_back);

@@ -66,7 +66,7 @@ static void check_for_stall(struct fabric *fabric, picos now)
         const struct port *port = fabric->senders[direction];
         progress += port->link.frames;
         if (!scenario_sender(fabric->scenario, direction).is_host) {
-            progress -= port->xoff_frames + port->xon_frames;
+            progress -= port_pauses_sent(port);
             holds_frames |= port->waiting != 0;
         }
     }

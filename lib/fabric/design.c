@@ -137,11 +137,6 @@ static double deepest_queue(const struct switch_node *node)
     return MIN(share_of(buffer->lossy_alpha, buffer->lossy->size), (double)buffer->queue_limit);
 }
 
-static bool has_own_timers(const struct host_spec *host)
-{
-    return attachment_is_live(host->attach.kind) && host->attach.kind != ATTACH_MEMORY;
-}
-
 static void check_host_timers(const struct fabric *fabric, json_t *warnings)
 {
     const struct scenario *scenario = fabric->scenario;
@@ -149,7 +144,7 @@ static void check_host_timers(const struct fabric *fabric, json_t *warnings)
     double longest = USUAL_ROCE_TIMEOUT;
     for (uint32_t i = 0; i < scenario->host_count; i++) {
         const struct host_spec *host = &scenario->hosts[i];
-        if (!has_own_timers(host))
+        if (!attachment_is_external(host->attach.kind))
             continue;
         const struct switch_port *port = fabric_switch_port(fabric, 2 * host->cable + 1);
         picos wait = time_of_bytes((int64_t)deepest_queue(port->node), host->rate);
@@ -187,7 +182,7 @@ void design_check_in_hindsight(const struct fabric *fabric, json_t *warnings)
     const struct scenario *scenario = fabric->scenario;
     for (uint32_t i = 0; fabric->commons.observer->counters.timeouts && i < scenario->host_count;
          i++) {
-        if (!has_own_timers(&scenario->hosts[i]))
+        if (!attachment_is_external(scenario->hosts[i].attach.kind))
             continue;
         double wall = (double)fabric->hosts[i].edge->longest_wait * scenario->dilation;
         if (wall > USUAL_ROCE_TIMEOUT)

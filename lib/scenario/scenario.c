@@ -14,13 +14,12 @@ static int check_settings(const struct scenario *scenario, struct problem *probl
                     BYTES_TEXT(ecn->kmin), BYTES_TEXT(ecn->kmax));
     if (!powerof2(scenario->nic.mtu))
         return FAIL(problem, "nic.mtu: a path MTU is 256, 512, 1024, 2048 or 4096");
-    if (scenario->names_path_mtu && scenario->nic.mtu + PATH_MTU_OVERHEAD + ETHERNET_HEADER_BYTES >
-                                        scenario->switching.max_frame)
+    int64_t frame_needed = scenario->nic.mtu + PATH_MTU_OVERHEAD + ETHERNET_HEADER_BYTES;
+    if (scenario->names_path_mtu && frame_needed > scenario->switching.max_frame)
         return FAIL(
             problem,
             "switch.max_frame: %ld B cannot carry path MTU %ld; raise it to %ld or lower nic.mtu",
-            scenario->switching.max_frame, scenario->nic.mtu,
-            scenario->nic.mtu + PATH_MTU_OVERHEAD + ETHERNET_HEADER_BYTES);
+            scenario->switching.max_frame, scenario->nic.mtu, frame_needed);
     if (scenario->measure_from && scenario->measure_from >= scenario->stop)
         return FAIL(problem, "measure_from: %s leaves nothing to measure; make it less than stop",
                     TIME_TEXT(scenario->measure_from));
@@ -30,8 +29,7 @@ static int check_settings(const struct scenario *scenario, struct problem *probl
 static int check_host_is_unique(const struct scenario *scenario, const struct host_spec *host,
                                 struct problem *problem)
 {
-    enum attachment_kind kind = host->attach.kind;
-    bool exclusive = attachment_is_live(kind) && kind != ATTACH_MEMORY;
+    bool exclusive = attachment_is_external(host->attach.kind);
     for (const struct host_spec *other = scenario->hosts;
          other < scenario->hosts + scenario->host_count; other++) {
         if (other != host && other->mac == host->mac)

@@ -153,8 +153,14 @@ static inline struct node_id scenario_sender(const struct scenario *scenario, ui
     return scenario->cables[direction / 2].ends[direction % 2];
 }
 
-/* Something real is behind it, with its own clock. */
+/* It needs the wall clock. */
 static inline bool attachment_is_live(enum attachment_kind kind)
 {
     return kind != ATTACH_NONE && kind != ATTACH_PCAP;
+}
+
+/* Another party is behind it, with timers of its own, on an interface or socket of its own. */
+static inline bool attachment_is_external(enum attachment_kind kind)
+{
+    return attachment_is_live(kind) && kind != ATTACH_MEMORY;
 }

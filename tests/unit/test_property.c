@@ -80,11 +80,6 @@ static char *draw_scenario(int seed, const char *faults)
     return text;
 }
 
-static uint64_t pauses_sent(const struct port *port)
-{
-    return port->xoff_frames + port->xon_frames;
-}
-
 /* At each switch, in frames and in bytes: what came in either went out or was dropped. */
 static void assert_switches_balance(const struct fabric *fabric)
 {
@@ -96,7 +91,7 @@ static void assert_switches_balance(const struct fabric *fabric)
             continue;
         const struct port *near = &own->port;
         const struct port *far = fabric->senders[direction ^ 1];
-        int64_t pauses = (int64_t)(pauses_sent(near) - pauses_sent(far));
+        int64_t pauses = (int64_t)(port_pauses_sent(near) - port_pauses_sent(far));
         frames[own->node->index] +=
             pauses + (int64_t)(far->link.frames - near->link.frames -
                                near->link.drops.modelled_frames - near->refused.modelled_frames);
