@@ -25,4 +25,4 @@ static int check(const struct options *options, struct problem *problem)
 
 const struct verb check_verb = {
     "check", "FILE", "Validate a scenario, and warn if it will not be lossless",
-    1U << OPTION_WIRE | 1U << OPTION_SET | 1U << OPTION_BOTTLENECK | 1U << OPTION_JSON, check};
+    TAKES(OPTION_WIRE) | TAKES(OPTION_SET) | TAKES(OPTION_BOTTLENECK) | TAKES(OPTION_JSON), check};

@@ -113,7 +113,7 @@ static int compare(const struct options *options, struct problem *problem)
 
 const struct verb compare_verb = {
     "compare", "FILE", "Run variants of a scenario, and say which does best",
-    RUNNING_OPTIONS | LIVE_OPTIONS | 1U << OPTION_VARY | 1U << OPTION_VARIANT | 1U << OPTION_LIVE |
-        1U << OPTION_SEEDS | 1U << OPTION_METRIC | 1U << OPTION_JOBS | 1U << OPTION_RESUME |
-        1U << OPTION_MPI | 1U << OPTION_CSV,
+    RUNNING_OPTIONS | LIVE_OPTIONS | TAKES(OPTION_VARY) | TAKES(OPTION_VARIANT) |
+        TAKES(OPTION_LIVE) | TAKES(OPTION_SEEDS) | TAKES(OPTION_METRIC) | TAKES(OPTION_JOBS) |
+        TAKES(OPTION_RESUME) | TAKES(OPTION_MPI) | TAKES(OPTION_CSV),
     compare};

@@ -111,4 +111,4 @@ static int ctl(const struct options *options, struct problem *problem)
 
 const struct verb ctl_verb = {"ctl", "REQUEST",
                               "Ask the running fabric: status, result, wait, stop, map or act",
-                              1U << OPTION_NAME | 1U << OPTION_SET | 1U << OPTION_JSON, ctl};
+                              TAKES(OPTION_NAME) | TAKES(OPTION_SET) | TAKES(OPTION_JSON), ctl};

@@ -125,6 +125,6 @@ static int exec(const struct options *options, struct problem *problem)
 const struct verb exec_verb = {"exec",
                                "HOST",
                                "Run a program on a host of the running fabric",
-                               1U << OPTION_NAME | 1U << OPTION_WAIT_FOR | 1U << OPTION_PROGRAM,
+                               TAKES(OPTION_NAME) | TAKES(OPTION_WAIT_FOR) | TAKES(OPTION_PROGRAM),
                                exec,
                                .program_help = "run it there; {h0} stands for h0's address"};

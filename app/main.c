@@ -7,15 +7,26 @@
 #include "options.h"
 #include "telemetry/table.h"
 
+/* clang-format off */
 static const struct verb *const verbs[] = {
-    &run_verb,   &sim_verb,       &exec_verb,     &ctl_verb,   &compare_verb,
-    &check_verb, &preflight_verb, &selftest_verb, &train_verb, &reference_verb};
+    &run_verb,
+    &sim_verb,
+    &exec_verb,
+    &ctl_verb,
+    &compare_verb,
+    &check_verb,
+    &preflight_verb,
+    &selftest_verb,
+    &train_verb,
+    &reference_verb,
+};
+/* clang-format on */
 
 static void print_usage(FILE *out)
 {
     fputs("rocelab: a software switch for RoCEv2, lossless or lossy\n\n", out);
     for (size_t i = 0; i < COUNT_OF(verbs); i++)
-        fprintf(out, "  rocelab %s %-*s %s\n", verbs[i]->name, 15 - (int)strlen(verbs[i]->name),
+        fprintf(out, "  rocelab %s %-*s %s\n", verbs[i]->name, 21 - (int)strlen(verbs[i]->name),
                 verbs[i]->operand, verbs[i]->help);
     fputs(
         "\n`rocelab VERB --help` lists a verb's options; `rocelab --version` gives the version.\n",

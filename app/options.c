@@ -37,7 +37,7 @@ static const struct {
 
 static bool accepts(const struct verb *verb, int id)
 {
-    return id == OPTION_HELP || (verb->accepts & 1U << id);
+    return id == OPTION_HELP || (verb->accepts & TAKES(id));
 }
 
 void options_print_help(FILE *out, const struct verb *verb)
@@ -54,6 +54,8 @@ void options_print_help(FILE *out, const struct verb *verb)
     }
     if (accepts(verb, OPTION_WIRE))
         fputs("\nWith --wire, KEY may be rate, delay, loss, bottleneck, pfc or ecn.\n", out);
+    if (verb->details)
+        fprintf(out, "\n%s", verb->details);
 }
 
 static int find_option(const struct verb *verb, const char *word, struct problem *problem)
@@ -126,16 +128,21 @@ int options_parse(struct options *options, const struct verb *verb, char **argum
     for (int id = 0; id < OPTION_IDS; id++)
         if (!(options->given[id].words = calloc(count, sizeof(const char *))))
             return FAIL_NO_MEMORY(problem);
+    if (!(options->further.words = calloc(count, sizeof(const char *))))
+        return FAIL_NO_MEMORY(problem);
 
     for (char **at = arguments; *at && !options->program; at++) {
         if (**at != '-' || !(*at)[1]) {
-            if (options->operand)
+            if (options->operand && !verb->takes_further)
                 return FAIL(problem,
                             "%s takes one %s, not \"%s\" as well; %ssee `rocelab %s --help`",
                             verb->name, verb->operand, *at,
                             accepts(verb, OPTION_PROGRAM) ? "put -- before a program, and " : "",
                             verb->name);
-            options->operand = *at;
+            if (options->operand)
+                options->further.words[options->further.count++] = *at;
+            else
+                options->operand = *at;
             continue;
         }
         int id = find_option(verb, *at, problem);
@@ -151,4 +158,5 @@ void options_release(struct options *options)
 {
     for (int id = 0; id < OPTION_IDS; id++)
         free(options->given[id].words);
+    free(options->further.words);
 }

@@ -43,6 +43,8 @@ enum option_id {
     OPTION_IDS,
 };
 
+#define TAKES(option) (UINT64_C(1) << (option))
+
 struct word_list {
     const char **words;
     size_t count;
@@ -50,6 +52,7 @@ struct word_list {
 
 struct options {
     const char *operand;
+    struct word_list further;           /* the operands after it, for a verb that takes them */
     struct word_list given[OPTION_IDS]; /* a flag's word is its name */
     char **program;
     const char *report; /* or NULL */
@@ -58,14 +61,24 @@ struct options {
 
 struct verb {
     const char *name, *operand, *help;
-    unsigned accepts; /* a bit for each option */
+    uint64_t accepts; /* TAKES() of each option */
     /* Returns an exit status, or -1 with the problem set. */
     int (*perform)(const struct options *options, struct problem *problem);
     const char *program_help; /* if it is not the usual */
+    bool takes_further;
+    const char *details; /* ends its --help; or NULL */
 };
 
-extern const struct verb run_verb, sim_verb, exec_verb, ctl_verb, compare_verb, check_verb,
-    preflight_verb, selftest_verb, train_verb, reference_verb;
+extern const struct verb run_verb;
+extern const struct verb sim_verb;
+extern const struct verb exec_verb;
+extern const struct verb ctl_verb;
+extern const struct verb compare_verb;
+extern const struct verb check_verb;
+extern const struct verb preflight_verb;
+extern const struct verb selftest_verb;
+extern const struct verb train_verb;
+extern const struct verb reference_verb;
 
 /* `arguments` follows the verb and ends with NULL. Release the options even after a failure. */
 int options_parse(struct options *options, const struct verb *verb, char **arguments,
@@ -95,8 +108,9 @@ static inline const char *scenario_source(const struct options *options)
 }
 
 /* What every verb that runs a scenario accepts, and what those on the wall clock add. */
-#define RUNNING_OPTIONS                                                                      \
-    (1U << OPTION_SET | 1U << OPTION_BOTTLENECK | 1U << OPTION_JSON | 1U << OPTION_CAPTURE | \
-     1U << OPTION_CAPTURE_LINK | 1U << OPTION_SERIES | 1U << OPTION_REPORT | 1U << OPTION_WORKERS)
+#define RUNNING_OPTIONS                                                                          \
+    (TAKES(OPTION_SET) | TAKES(OPTION_BOTTLENECK) | TAKES(OPTION_JSON) | TAKES(OPTION_CAPTURE) | \
+     TAKES(OPTION_CAPTURE_LINK) | TAKES(OPTION_SERIES) | TAKES(OPTION_REPORT) |                  \
+     TAKES(OPTION_WORKERS))
 #define LIVE_OPTIONS \
-    (1U << OPTION_WIRE | 1U << OPTION_STRICT | 1U << OPTION_NAME | 1U << OPTION_PROGRAM)
+    (TAKES(OPTION_WIRE) | TAKES(OPTION_STRICT) | TAKES(OPTION_NAME) | TAKES(OPTION_PROGRAM))

@@ -103,4 +103,4 @@ static int preflight(const struct options *options, struct problem *problem)
 
 const struct verb preflight_verb = {
     "preflight", "FILE", "Check that attached hosts mark their RoCE and stop on XOFF",
-    (RUNNING_OPTIONS | LIVE_OPTIONS) & ~(1U << OPTION_WORKERS), preflight};
+    (RUNNING_OPTIONS | LIVE_OPTIONS) & ~(TAKES(OPTION_WORKERS)), preflight};

@@ -6,4 +6,4 @@ static int run(const struct options *options, struct problem *problem)
 }
 
 const struct verb run_verb = {"run", "FILE", "Run a scenario on the wall clock, with real hosts",
-                              RUNNING_OPTIONS | LIVE_OPTIONS | 1U << OPTION_DETACH, run};
+                              RUNNING_OPTIONS | LIVE_OPTIONS | TAKES(OPTION_DETACH), run};

@@ -271,4 +271,4 @@ static int selftest(const struct options *options, struct problem *problem)
 
 const struct verb selftest_verb = {
     "selftest", "FILE", "Find what two ports that are cabled to each other can carry",
-    1U << OPTION_WIRE | 1U << OPTION_SET | 1U << OPTION_JSON | 1U << OPTION_NAME, selftest};
+    TAKES(OPTION_WIRE) | TAKES(OPTION_SET) | TAKES(OPTION_JSON) | TAKES(OPTION_NAME), selftest};

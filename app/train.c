@@ -183,6 +183,6 @@ static int train(const struct options *options, struct problem *problem)
 
 const struct verb train_verb = {
     "train", "FILE", "Fit the congestion predictor to runs in virtual time, and judge it",
-    1U << OPTION_SET | 1U << OPTION_SEEDS | 1U << OPTION_AND | 1U << OPTION_TEST |
-        1U << OPTION_JSON,
+    TAKES(OPTION_SET) | TAKES(OPTION_SEEDS) | TAKES(OPTION_AND) | TAKES(OPTION_TEST) |
+        TAKES(OPTION_JSON),
     train};
