@@ -40,15 +40,11 @@ model_sources = files(
   'fabric/buffers.c',
   'fabric/course.c',
   'fabric/credit_links.c',
-  'fabric/design.c',
-  'fabric/device_checks.c',
   'fabric/domains.c',
   'fabric/fabric.c',
   'fabric/ideals.c',
   'fabric/job_accounts.c',
-  'fabric/job_checks.c',
   'fabric/jobs.c',
-  'fabric/mechanism_checks.c',
   'fabric/outages.c',
   'fabric/paths.c',
   'fabric/flood_tree.c',
@@ -61,8 +57,6 @@ model_sources = files(
   'fabric/routes.c',
   'fabric/shortest_paths.c',
   'fabric/static_routes.c',
-  'fabric/switch_design.c',
-  'fabric/traffic.c',
   'fabric/wait_graph.c',
   'fabric/waiting.c',
   'job/job.c',
@@ -194,6 +188,7 @@ subdir('diagnosis')
 subdir('edge')
 subdir('nic')
 subdir('report')
+subdir('review')
 model_needs = [dependency('jansson'), dependency('libisal'), cc.find_library('m')]
 
 model = declare_dependency(
@@ -205,6 +200,7 @@ model = declare_dependency(
     edge_sources,
     nic_sources,
     report_sources,
+    review_sources,
     c_args: '-DROCELAB_BUILT_IN',
     include_directories: 'include',
     dependencies: model_needs,

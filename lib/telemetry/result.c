@@ -4,7 +4,7 @@
 
 #include "core/link_credits.h"
 #include "core/warning.h"
-#include "fabric/switch_design.h"
+#include "review/switch_design.h"
 #include "telemetry/aggregation_results.h"
 #include "telemetry/congestion_trees.h"
 #include "telemetry/controller_results.h"

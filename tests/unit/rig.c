@@ -1,10 +1,10 @@
 #include "rig.h"
 
 #include "fabric/agenda.h"
-#include "fabric/design.h"
 #include "host/heap_bytes.h"
 #include "host/plugin.h"
 #include "host/simulate.h"
+#include "review/design.h"
 #include "scenario/document.h"
 #include "telemetry/result.h"
 #include "wire/wire.h"

@@ -1,4 +1,4 @@
-#include "fabric/device_checks.h"
+#include "review/device_checks.h"
 
 #include "core/units.h"
 #include "core/warning.h"

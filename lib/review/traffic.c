@@ -1,9 +1,9 @@
-#include "fabric/traffic.h"
+#include "review/traffic.h"
 
 #include "fabric/domains.h"
 #include "fabric/ideals.h"
 #include "fabric/jobs.h"
-#include "fabric/switch_design.h"
+#include "review/switch_design.h"
 #include "switch/pfc.h"
 
 /* A NIC pauses its switch by the rules by which the switch pauses it. */

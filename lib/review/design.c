@@ -1,17 +1,17 @@
-#include "fabric/design.h"
+#include "review/design.h"
 
 #include "core/units.h"
 #include "core/warning.h"
 #include "fabric/balancing.h"
-#include "fabric/device_checks.h"
 #include "fabric/ideals.h"
-#include "fabric/job_checks.h"
-#include "fabric/mechanism_checks.h"
 #include "fabric/outages.h"
 #include "fabric/pauses.h"
 #include "fabric/reach.h"
 #include "fabric/static_routes.h"
-#include "fabric/switch_design.h"
+#include "review/device_checks.h"
+#include "review/job_checks.h"
+#include "review/mechanism_checks.h"
+#include "review/switch_design.h"
 #include "scenario/setting.h"
 
 /* 4.096 µs × 2^14: the timeout that perftest and most verbs programs ask for. */

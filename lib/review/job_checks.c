@@ -1,4 +1,4 @@
-#include "fabric/job_checks.h"
+#include "review/job_checks.h"
 
 #include "core/warning.h"
 #include "job/spec.h"

@@ -1,8 +1,8 @@
-#include "fabric/mechanism_checks.h"
+#include "review/mechanism_checks.h"
 
 #include "core/warning.h"
 #include "fabric/jobs.h"
-#include "fabric/switch_design.h"
+#include "review/switch_design.h"
 
 struct review {
     const struct fabric *fabric;

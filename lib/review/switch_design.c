@@ -1,4 +1,4 @@
-#include "fabric/switch_design.h"
+#include "review/switch_design.h"
 
 #include "core/units.h"
 #include "core/warning.h"
