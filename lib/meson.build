@@ -57,6 +57,7 @@ model_sources = files(
   'fabric/routes.c',
   'fabric/shortest_paths.c',
   'fabric/static_routes.c',
+  'fabric/traffic.c',
   'fabric/wait_graph.c',
   'fabric/waiting.c',
   'job/job.c',

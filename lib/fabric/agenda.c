@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 
 #include "fabric/jobs.h"
-#include "review/traffic.h"
+#include "fabric/traffic.h"
 
 struct agenda_entry {
     struct flow_watcher watcher;

@@ -12,7 +12,7 @@
 #include "fabric/placement.h"
 #include "fabric/reduction_trees.h"
 #include "fabric/routes.h"
-#include "review/traffic.h"
+#include "fabric/traffic.h"
 #include "switch/headroom.h"
 
 #define SINK_MAC_PREFIX 0x025400000000ULL

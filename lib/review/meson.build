@@ -4,5 +4,4 @@ review_sources = files(
   'job_checks.c',
   'mechanism_checks.c',
   'switch_design.c',
-  'traffic.c',
 )

@@ -1,4 +1,4 @@
-#include "review/traffic.h"
+#include "fabric/traffic.h"
 
 #include "fabric/domains.h"
 #include "fabric/ideals.h"
