@@ -15,6 +15,7 @@ static const struct verb *const verbs[] = {
     &ctl_verb,
     &compare_verb,
     &check_verb,
+    &inspect_verb,
     &preflight_verb,
     &selftest_verb,
     &train_verb,

@@ -10,6 +10,7 @@ app_sources = files(
   'exec.c',
   'experiment.c',
   'input.c',
+  'inspect.c',
   'main.c',
   'options.c',
   'port_settings.c',

@@ -75,6 +75,7 @@ extern const struct verb exec_verb;
 extern const struct verb ctl_verb;
 extern const struct verb compare_verb;
 extern const struct verb check_verb;
+extern const struct verb inspect_verb;
 extern const struct verb preflight_verb;
 extern const struct verb selftest_verb;
 extern const struct verb train_verb;

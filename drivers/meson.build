@@ -1,5 +1,6 @@
 host_sources = files(
   'host/capture.c',
+  'host/capture_reader.c',
   'host/crew.c',
   'host/detach.c',
   'host/folder.c',

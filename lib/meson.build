@@ -187,6 +187,7 @@ model_sources += custom_target(
 subdir('comparison')
 subdir('diagnosis')
 subdir('edge')
+subdir('inspection')
 subdir('nic')
 subdir('report')
 subdir('review')
@@ -199,6 +200,7 @@ model = declare_dependency(
     comparison_sources,
     diagnosis_sources,
     edge_sources,
+    inspection_sources,
     nic_sources,
     report_sources,
     review_sources,

@@ -1,0 +1,37 @@
+/* From a record, of whatever link type and however short, to its headers. */
+#pragma once
+
+#include "core/time.h"
+#include "core/units.h"
+#include "inspection/record.h"
+#include "wire/headers.h"
+
+enum {
+    DECODE_ROOM = UINT16_MAX + 128
+};
+
+enum decoded_kind {
+    DECODED_OTHER,
+    DECODED_UNKNOWN_LINK,
+    DECODED_PAUSE,
+    DECODED_ROCE_V1,
+    DECODED_UNREADABLE_ROCE, /* for its port, but without a whole BTH */
+    DECODED_ROCE,
+};
+
+struct decoded {
+    uint64_t number; /* of the frame, from 1 */
+    picos time;      /* since the first frame */
+    struct headers headers;
+    unsigned traits;      /* of its opcode */
+    const uint8_t *bytes; /* as an Ethernet frame */
+    bool is_whole;        /* up to the end of its ICRC */
+    bool has_extensions;  /* if not, what is missing of them reads as zeros */
+    uint32_t vantage;     /* differs between two places at which one packet was seen */
+};
+
+/* Sets all but `number` and `time`. The result may point into `scratch`. */
+enum decoded_kind decode_record(const struct capture_record *record, uint8_t scratch[DECODE_ROOM],
+                                struct decoded *packet);
+
+struct label address_in_words(const struct ip_address *address, bool ipv6);

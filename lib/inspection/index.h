@@ -1,0 +1,27 @@
+/* Items by a 64-bit hash, which stands for their identity, and in the order that they came. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    INDEX_MOST_ITEMS = 1 << 16
+};
+
+/* Starts as zeros. */
+struct item_index {
+    struct {
+        uint64_t key;
+        void *item;
+    } slots[2 * INDEX_MOST_ITEMS];
+    void *items[INDEX_MOST_ITEMS];
+    size_t count;
+};
+
+void *index_find(struct item_index *index, uint64_t key);
+
+/* A zeroed item for a key that has none. NULL when the index is full, or memory short. */
+void *index_add(struct item_index *index, uint64_t key, size_t bytes);
+
+void index_release(struct item_index *index);

@@ -1,0 +1,172 @@
+#include <stdlib.h>
+
+#include "core/warning.h"
+#include "inspection/findings.h"
+#include "inspection/state.h"
+#include "telemetry/cells.h"
+#include "telemetry/fields.h"
+#include "wire/bigendian.h"
+#include "wire/opcode.h"
+#include "wire/wire.h"
+
+enum {
+    MOST_DROP_REASONS = 64
+};
+
+struct inspection *inspection_new(void)
+{
+    struct inspection *inspection = calloc(1, sizeof(*inspection));
+    if (inspection)
+        inspection->drops = json_object();
+    return inspection;
+}
+
+void inspection_free(struct inspection *inspection)
+{
+    if (!inspection)
+        return;
+    talkers_release(&inspection->talkers);
+    index_release(&inspection->pauses.all);
+    index_release(&inspection->handshakes.all);
+    json_decref(inspection->drops);
+    free(inspection);
+}
+
+static picos time_of(struct inspection *inspection, const struct capture_record *record)
+{
+    const int64_t furthest = TIME_END / 2 / NANOSECOND; /* so that any two can be subtracted */
+    if (inspection->frames == 1)
+        inspection->origin_ns = record->time_ns;
+    picos time =
+        MIN(MAX(record->time_ns - inspection->origin_ns, -furthest), furthest) * NANOSECOND;
+    inspection->start = MIN(inspection->start, time);
+    inspection->end = MAX(inspection->end, time);
+    return time;
+}
+
+static void count_drop(struct inspection *inspection, const char *text, uint64_t frame,
+                       const struct capture_interface *interface)
+{
+    json_t *reason = json_text(text);
+    const char *name = json_string_value(reason);
+    if (!name || (!json_object_get(inspection->drops, name) &&
+                  json_object_size(inspection->drops) >= MOST_DROP_REASONS))
+        name = "other";
+    json_t *entry = json_object_get(inspection->drops, name);
+    if (!entry) {
+        entry = json_pack("{sisIso}", "frames", 0, "first_frame", (json_int_t)frame,
+                          "first_interface", json_text(interface->name));
+        json_object_set_new(inspection->drops, name, entry);
+    }
+    json_integer_set(json_object_get(entry, "frames"), (json_int_t)number_at(entry, "frames") + 1);
+    inspection->dropped++;
+    json_decref(reason);
+}
+
+static bool is_for_queue_pair(const struct decoded *packet)
+{
+    return !((packet->traits & OPCODE_DETH) && roce_is_management(&packet->headers.roce));
+}
+
+static void add_lost(struct inspection *inspection, const struct decoded *packet)
+{
+    struct host_pair *hosts = talkers_host_pair(&inspection->talkers, &packet->headers);
+    struct talker *talker = hosts && is_for_queue_pair(packet)
+                                ? talkers_find(&inspection->talkers, hosts, packet)
+                                : NULL;
+    if (talker)
+        talker_lose(talker, packet, copies_have_seen(&inspection->recent, hosts->key, packet));
+}
+
+static void check_icrc(struct inspection *inspection, struct host_pair *hosts,
+                       const struct decoded *packet)
+{
+    inspection->cut_frames += !packet->is_whole;
+    inspection->cut_extensions += !packet->has_extensions;
+    if (!packet->is_whole)
+        return;
+    inspection->checked_icrc++;
+    hosts->checked_icrc++;
+    if (wire_icrc_is_valid(&packet->headers, packet->bytes))
+        return;
+    inspection->bad_icrc++;
+    hosts->first_bad_frame = hosts->bad_icrc++ ? hosts->first_bad_frame : packet->number;
+    hosts->zero_icrc += !load32(packet->bytes + wire_icrc_offset(&packet->headers));
+}
+
+static void add_roce(struct inspection *inspection, const struct capture_interface *interface,
+                     const struct decoded *packet)
+{
+    const struct roce_header *roce = &packet->headers.roce;
+    struct host_pair *hosts = talkers_host_pair(&inspection->talkers, &packet->headers);
+    struct host_pair unlisted;
+    if (!hosts) {
+        const struct ip_header *ip = &packet->headers.ip;
+        unlisted = (struct host_pair){.key = host_pair_key(&ip->source, &ip->destination)};
+        hosts = &unlisted;
+    }
+    check_icrc(inspection, hosts, packet);
+
+    /* Our own captures name an interface for one direction of one link. */
+    bool may_mirror = !strstr(interface->name, "->");
+    struct novelty novelty =
+        copies_judge(&inspection->recent, &hosts->mirroring, hosts->key, packet, may_mirror);
+    inspection->marked += novelty.is_newly_marked;
+    inspection->copies += novelty.is_copy;
+    if (!novelty.is_copy) {
+        inspection->opcodes[roce->opcode]++;
+        if (syndrome_is_nak(roce->syndrome))
+            inspection->naks[nak_kind_of(roce->syndrome)]++;
+    } else if (!novelty.is_newly_marked) {
+        return;
+    }
+    if (!is_for_queue_pair(packet)) {
+        if (!novelty.is_copy && packet->is_whole)
+            handshakes_add(&inspection->handshakes, &inspection->talkers, packet);
+        return;
+    }
+    struct talker *talker =
+        hosts == &unlisted ? NULL : talkers_find(&inspection->talkers, hosts, packet);
+    inspection->unfollowed += !talker && !novelty.is_copy;
+    if (talker && (packet->traits & (OPCODE_REQUEST | OPCODE_READ)))
+        talker->marked += novelty.is_newly_marked;
+    if (talker && !novelty.is_copy)
+        talkers_follow(&inspection->talkers, talker, packet);
+}
+
+void inspection_add(struct inspection *inspection, const struct capture_record *record)
+{
+    struct decoded packet;
+    packet.number = ++inspection->frames;
+    packet.time = time_of(inspection, record);
+    enum decoded_kind kind = decode_record(record, inspection->scratch, &packet);
+    if (record->drop_reason) {
+        count_drop(inspection, record->drop_reason, packet.number, record->interface);
+        if (kind == DECODED_ROCE)
+            add_lost(inspection, &packet);
+        return;
+    }
+    inspection->kinds[kind]++;
+    if (kind == DECODED_ROCE)
+        add_roce(inspection, record->interface, &packet);
+    else if (kind == DECODED_PAUSE)
+        pause_senders_add(&inspection->pauses, record->interface, &packet);
+    else if (kind == DECODED_UNKNOWN_LINK)
+        inspection->unknown_link_type = record->interface->link_type;
+}
+
+json_t *inspection_finish(struct inspection *inspection, const char *damage)
+{
+    for (size_t i = 0; i < inspection->talkers.all.count; i++) {
+        struct talker *talker = inspection->talkers.all.items[i];
+        sequence_end(&talker->requests);
+        sequence_end(&talker->responses);
+    }
+    json_t *document = inspection_figures(inspection);
+    json_t *findings = json_array();
+    find_in_transport(findings, document);
+    find_in_fabric(findings, document, inspection);
+    find_in_capture(findings, document, inspection, damage);
+    json_object_set_new(document, "findings", findings);
+    return document;
+}

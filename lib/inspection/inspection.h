@@ -1,0 +1,24 @@
+/* Explains a RoCEv2 capture, from one pass over its records and in bounded memory. */
+#pragma once
+
+#include <jansson.h>
+#include <stdio.h>
+
+#include "inspection/record.h"
+
+struct inspection;
+
+/* NULL if memory is short. */
+struct inspection *inspection_new(void);
+void inspection_free(struct inspection *inspection);
+
+void inspection_add(struct inspection *inspection, const struct capture_record *record);
+
+/*
+ * The figures and the findings, as doc/inspect.md lists them. `damage` says why the file could not
+ * be read to its end, or is NULL. No record may follow.
+ */
+json_t *inspection_finish(struct inspection *inspection, const char *damage);
+
+/* That document, for people to read. */
+void inspection_print(FILE *out, const json_t *document);

@@ -1,0 +1,17 @@
+inspection_sources = files(
+  'capture_findings.c',
+  'copies.c',
+  'decode.c',
+  'fabric_findings.c',
+  'figures.c',
+  'findings.c',
+  'handshakes.c',
+  'index.c',
+  'inspection.c',
+  'pause_senders.c',
+  'psn_window.c',
+  'sequence.c',
+  'talkers.c',
+  'text.c',
+  'transport_findings.c',
+)
