@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "core/storm.h"
-#include "wire/opcode.h"
 
 enum {
     MOST_PARTS = 64,
@@ -12,21 +11,6 @@ enum {
     MOST_ROOT_NOTES = 8192, /* a cause that went unnoted would pass for a victim */
     HOST_BYTES_NOTED = 1 << 20,
 };
-
-inline struct traffic_key traffic_key_of(const struct frame *frame)
-{
-    const struct headers *headers = &frame->headers;
-    struct traffic_key key = {headers->source_mac, frame->destination, .is_data = true};
-    if (frame->flags & FRAME_RAW) {
-        key.kind = TRAFFIC_RAW;
-        key.number = frame->flow;
-    } else if (headers->layers & LAYER_ROCE) {
-        key.kind = TRAFFIC_ROCE;
-        key.number = headers->roce.queue_pair;
-        key.is_data = headers->payload_length && headers->roce.opcode != OPCODE_CNP;
-    }
-    return key;
-}
 
 static struct pause_cause own_cause(const struct port *port, enum pause_origin origin,
                                     unsigned priority)

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "core/frame.h"
+#include "core/traffic_key.h"
 
 struct port;
 
@@ -13,21 +13,6 @@ enum pause_origin {
     PAUSED_BY_RECEIVER, /* the port that sent the pause, for reasons of its own */
     PAUSED_BY_QUEUE,    /* the root's, which was offered more than it could send */
     PAUSED_BY_STORM,
-};
-
-enum traffic_kind {
-    TRAFFIC_OTHER,
-    TRAFFIC_RAW,
-    TRAFFIC_ROCE,
-};
-
-/* Whose a frame is, as far as the frame tells. */
-struct traffic_key {
-    uint64_t source_mac;
-    uint32_t destination;
-    uint32_t number; /* of a raw flow, or of the receiver's queue pair */
-    uint8_t kind;    /* enum traffic_kind */
-    bool is_data;    /* not an ACK, a CNP or a READ request */
 };
 
 /* One priority of the port, in one tree. It is the root queue if `cause.depth` is zero. */
@@ -69,8 +54,6 @@ static inline bool pause_cause_is_at_root(const struct pause_cause *cause)
 {
     return cause->depth == (cause->origin != PAUSED_BY_QUEUE);
 }
-
-struct traffic_key traffic_key_of(const struct frame *frame);
 
 /* What the port's next pause in `priority` is to carry. */
 struct pause_cause pause_trace_cause(const struct port *port, unsigned priority, picos now);

@@ -108,9 +108,14 @@ static void start_measuring(struct fabric *fabric, picos now)
         if (!port)
             continue;
         port->node->buffer.peak = port->node->buffer.used;
-        for (unsigned priority = 0; priority < PRIORITIES; priority++)
+        for (unsigned priority = 0; priority < PRIORITIES; priority++) {
             port->queues[priority].highest = port->queues[priority].bytes;
+            buffer_restart_marks(&port->node->buffer, &port->groups[priority],
+                                 port->lossless & 1U << priority);
+        }
     }
+    for (uint32_t i = 0; i < fabric->shard_count; i++)
+        burst_log_clear(&fabric->burst_logs[i]);
 }
 
 static bool is_awaited(const struct fabric *fabric, const struct flow_spec *spec)

@@ -66,6 +66,9 @@ static bool build_switches(struct fabric *fabric)
         }
         switch_init(&fabric->switches[i], &spec->settings, placement_of_switch(fabric, i), i, ports,
                     spec->port_count);
+        fabric->switches[i].burst_log = &fabric->burst_logs[fabric->switches[i].shard->index];
+        for (uint32_t port = 0; port < spec->port_count; port++)
+            bursts_start(&ports[port]);
     }
     return true;
 }
@@ -228,6 +231,7 @@ static bool build_parts(struct fabric *fabric)
     struct arena *arena = &fabric->arena;
     fabric->shards = ARENA_ARRAY(arena, struct shard, fabric->shard_count);
     fabric->switches = ARENA_ARRAY(arena, struct switch_node, scenario->switch_count);
+    fabric->burst_logs = ARENA_ARRAY(arena, struct burst_log, fabric->shard_count);
     fabric->hosts = ARENA_ARRAY(arena, struct host, scenario->host_count);
     fabric->senders = ARENA_ARRAY(arena, struct port *, (size_t)2 * scenario->cable_count);
     fabric->faults = ARENA_ARRAY(arena, struct fault,
@@ -235,9 +239,10 @@ static bool build_parts(struct fabric *fabric)
     fabric->raw_flows = ARENA_ARRAY(arena, struct raw_flow, scenario->raw_flow_count);
     fabric->flows = ARENA_ARRAY(arena, struct flow, scenario->flow_count);
     if (!fabric->shards || !fabric->switches || !fabric->hosts || !fabric->senders ||
-        !fabric->faults || !fabric->raw_flows || !fabric->flows)
+        !fabric->faults || !fabric->raw_flows || !fabric->flows || !fabric->burst_logs)
         return false;
     for (uint32_t i = 0; i < fabric->shard_count; i++) {
+        fabric->burst_logs[i].settings = scenario->microbursts;
         fabric->shards[i].index = i;
         fabric->shards[i].events = (struct event_queue){.seed = hash64((uint64_t)scenario->seed),
                                                         .next_origin = &fabric->next_origin};
@@ -283,6 +288,8 @@ void fabric_release(struct fabric *fabric)
         lanes_release(fabric->lanes);
     for (uint32_t i = 0; fabric->shards && i < fabric->shard_count; i++)
         shard_release(&fabric->shards[i]);
+    for (uint32_t i = 0; fabric->burst_logs && i < fabric->shard_count; i++)
+        burst_log_clear(&fabric->burst_logs[i]);
     arena_release(&fabric->arena);
     *fabric = (struct fabric){0};
 }

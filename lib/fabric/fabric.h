@@ -72,6 +72,7 @@ struct fabric {
     struct agenda agenda;
 
     struct switch_node *switches;
+    struct burst_log *burst_logs; /* by shard */
     struct host *hosts;
     struct port **senders; /* by direction */
     struct fault *faults;  /* by slot: the scenario's, a direction to each; then `topology.loss` */

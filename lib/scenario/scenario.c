@@ -30,6 +30,10 @@ static int check_settings(const struct scenario *scenario, struct problem *probl
             problem,
             "switch.max_frame: %ld B cannot carry path MTU %ld; raise it to %ld or lower nic.mtu",
             scenario->switching.max_frame, scenario->nic.mtu, frame_needed);
+    if (scenario->microbursts.fall > scenario->microbursts.threshold)
+        return FAIL(problem, "microbursts.fall: %s is above the threshold, %s; lower it",
+                    BYTES_TEXT(scenario->microbursts.fall),
+                    BYTES_TEXT(scenario->microbursts.threshold));
     if (scenario->measure_from && scenario->measure_from >= scenario->stop)
         return FAIL(problem, "measure_from: %s leaves nothing to measure; make it less than stop",
                     TIME_TEXT(scenario->measure_from));

@@ -15,6 +15,7 @@
 #include "scenario/route_settings.h"
 #include "scenario/setting.h"
 #include "scenario/xdp_settings.h"
+#include "switch/burst_log.h"
 #include "switch/settings.h"
 #include "workload/settings.h"
 
@@ -157,6 +158,7 @@ struct scenario {
     struct pci_settings pci;
     struct background_settings background;
     struct controller_settings controller;
+    struct burst_settings microbursts;
     struct live_settings live;
     struct bounds expect;
 

@@ -39,6 +39,18 @@ static const struct setting background_table[] = {
 };
 #undef OWNER
 
+#define OWNER struct burst_settings
+static const struct setting microburst_table[] = {
+    AMOUNT("threshold", threshold, Q("64KB"), "A [microburst](microbursts.md) begins when a switch "
+           "port's queues together hold more than this.", .min = 1, .unlimited = "never"),
+    AMOUNT("fall", fall, Q("auto"), "It ends when they are back at this; `auto` is half.",
+           .automatic = "auto"),
+    COUNT("listed", listed, "100", "How many the result lists, the highest first. All are counted.",
+          .max = 1e6),
+    {0},
+};
+#undef OWNER
+
 #define OWNER struct scenario
 const struct setting scenario_table[] = {
     COUNT("version", version, "1", "The format's version.", .min = 1, .max = SCENARIO_VERSION),
@@ -83,6 +95,7 @@ const struct setting scenario_table[] = {
            .shape = "a list of objects", .members = workload_table, .item = "N"),
     GROUP("background", background, background_table),
     OPTIONAL_GROUP("controller", controller, controller_table),
+    GROUP("microbursts", microbursts, microburst_table),
     GROUP("live", live, live_table),
     {0},
 };

@@ -26,3 +26,18 @@ void buffer_init(struct buffer *buffer, const struct buffer_settings *settings, 
         .lossy = settings->lossy_pool + by_share ? &buffer->lossy_own : &buffer->shared,
     };
 }
+
+int64_t buffer_xoff_level(const struct buffer *buffer, const struct group_marks *marks)
+{
+    /* It has paused, and its peak is the most that it was ever allowed. */
+    if (marks->headroom_peak)
+        return marks->peak;
+    double open = (double)(marks->pool_left + buffer_beyond_reserve(buffer, marks->peak));
+    return buffer->reserved + (int64_t)(open * (buffer->alpha / (1 + buffer->alpha)));
+}
+
+void buffer_restart_marks(const struct buffer *buffer, struct priority_group *group, bool lossless)
+{
+    group->marks = (struct group_marks){lossless ? group->used : 0, group->headroom_used,
+                                        pool_free(&buffer->shared)};
+}

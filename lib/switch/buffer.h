@@ -11,9 +11,16 @@ struct pool {
     int64_t size, used;
 };
 
+/* A lossless group's watermarks. */
+struct group_marks {
+    int64_t peak, headroom_peak; /* of `used` and `headroom_used` */
+    int64_t pool_left;           /* at that peak */
+};
+
 struct priority_group {
     int64_t used; /* reserved and shared */
     int64_t headroom_used;
+    struct group_marks marks;
 };
 
 struct buffer {
@@ -31,6 +38,12 @@ int64_t buffer_set_aside(const struct buffer_settings *settings, uint32_t ports,
 
 void buffer_init(struct buffer *buffer, const struct buffer_settings *settings, uint32_t ports,
                  int64_t headroom);
+
+/* What a group may hold before it pauses, if the others keep what they held at its peak. */
+int64_t buffer_xoff_level(const struct buffer *buffer, const struct group_marks *marks);
+
+/* Forgets the group's past. */
+void buffer_restart_marks(const struct buffer *buffer, struct priority_group *group, bool lossless);
 
 static inline int64_t buffer_charge(const struct buffer *buffer, uint32_t length)
 {
@@ -85,11 +98,16 @@ static inline enum admission buffer_admit_lossless(struct buffer *buffer,
         group->used += charge;
         buffer->shared.used += draw;
         buffer_count(buffer, charge);
+        if (RARELY(group->used > group->marks.peak)) {
+            group->marks.peak = group->used;
+            group->marks.pool_left = pool_free(&buffer->shared);
+        }
         return ADMITTED;
     }
     if (group->headroom_used + charge > headroom_limit || charge > pool_free(&buffer->headroom))
         return REFUSED;
     group->headroom_used += charge;
+    group->marks.headroom_peak = MAX(group->marks.headroom_peak, group->headroom_used);
     buffer->headroom.used += charge;
     buffer_count(buffer, charge);
     return ADMITTED_TO_HEADROOM;

@@ -19,6 +19,8 @@ static inline void enqueue(void *context, struct frame *frame, picos now)
     queue->bytes += charge;
     queue->highest = MAX(queue->highest, queue->bytes);
     gauge_add(&egress->port.queued, charge, now);
+    if (egress->port.queued.level > egress->bursts.rise)
+        bursts_note_arrival(egress, frame, now);
     if (RARELY(egress->credits)) {
         voq_enqueue(egress, frame, now);
         return;
@@ -292,6 +294,8 @@ static struct frame *dequeue(struct port *port, unsigned ready, picos now)
     queue->bytes -= charge;
     queue->admitted -= charge;
     gauge_add(&port->queued, -charge, now);
+    if (RARELY(port->queued.level <= egress->bursts.fall))
+        bursts_note_fall(egress, now);
     if (was_last_copy(node, frame))
         release_cells(node, frame, charge, now);
     if (RARELY(egress->stormed) && watchdog_drops_departure(egress, frame, now))

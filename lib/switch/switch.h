@@ -6,6 +6,7 @@
 
 #include "core/port.h"
 #include "switch/buffer.h"
+#include "switch/bursts.h"
 #include "switch/red.h"
 #include "switch/route.h"
 #include "switch/scheduler.h"
@@ -28,6 +29,7 @@ struct switch_port {
     /* NULL unless it has virtual output queues. */
     struct credit_scheduler *credits;
     struct red red;
+    struct burst_watch bursts;
     struct priority_group groups[PRIORITIES];
     struct egress_queue queues[PRIORITIES];
     struct schedule schedule;
@@ -52,7 +54,8 @@ struct switch_node {
     struct random random;
     uint64_t hash_seed;
     struct delay_line pipeline, pauses_decided;
-    struct census *census; /* blame.c makes it */
+    struct burst_log *burst_log; /* its shard's */
+    struct census *census;       /* blame.c makes it */
     /* NULL unless it is on a reduction's tree. Takes a frame that is FRAME_OF_TREE. */
     void (*intercept)(struct switch_port *ingress, struct frame *frame, picos now);
     struct junction *junctions;
@@ -78,7 +81,8 @@ static inline bool switch_would_mark(struct switch_port *egress, const struct fr
 
 /*
  * `ports` is zeroed but for `settings` and `longest_frame`. The caller then connects them, sets
- * their `headroom` and `floods`, and fills in `buffer` and `routes`.
+ * their `headroom` and `floods`, fills in `buffer`, `routes` and `burst_log`, and calls
+ * bursts_start.
  */
 void switch_init(struct switch_node *node, const struct switch_settings *settings,
                  struct shard *shard, uint32_t index, struct switch_port *ports,

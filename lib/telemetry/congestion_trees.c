@@ -1,9 +1,8 @@
 #include "telemetry/congestion_trees.h"
 
 #include "core/list.h"
-#include "core/warning.h"
-#include "fabric/waiting.h"
 #include "telemetry/fields.h"
+#include "telemetry/party.h"
 #include "telemetry/pause_results.h"
 
 enum {
@@ -169,25 +168,9 @@ static void merge_members(struct list *list)
     list_sort(list, sizeof(*members), most_frames_first);
 }
 
-static json_t *host_name(const struct scenario *scenario, uint32_t host)
-{
-    return host == EVERY_HOST ? json_null() : json_string(scenario->hosts[host].name);
-}
-
 static json_t *build_member(const struct scenario *scenario, const struct member *member)
 {
-    const struct party *party = &member->party;
-    json_t *entry = json_pack("{soso}", "from", host_name(scenario, party->from), "to",
-                              host_name(scenario, party->to));
-    const struct workload_item *item = party->spec ? party->spec->item : NULL;
-    if (item && item->job_spec)
-        set_count(entry, "item", (uint64_t)(item - scenario->items));
-    else if (item)
-        set_count(entry, "flow",
-                  flow_spec_place(party->spec, item->kind == WORKLOAD_RAW ? scenario->raw_flows
-                                                                          : scenario->flows));
-    if (item && item->name)
-        json_object_set_new(entry, "name", json_text(item->name));
+    json_t *entry = party_describe(scenario, &member->party);
     set_count(entry, "frames", member->frames);
     return entry;
 }

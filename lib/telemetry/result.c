@@ -6,6 +6,7 @@
 #include "core/warning.h"
 #include "review/switch_design.h"
 #include "telemetry/aggregation_results.h"
+#include "telemetry/burst_results.h"
 #include "telemetry/congestion_trees.h"
 #include "telemetry/controller_results.h"
 #include "telemetry/edge_results.h"
@@ -20,6 +21,7 @@
 #include "telemetry/route_results.h"
 #include "telemetry/totals.h"
 #include "telemetry/uplinks.h"
+#include "telemetry/watermarks.h"
 
 static const char *status_name(enum run_status status)
 {
@@ -125,6 +127,7 @@ static json_t *build_queues(const struct switch_port *port, picos now)
         set_count(entry, "queue_max_bytes", (uint64_t)queue->highest);
         set_count(entry, "ecn_marks", queue->marks);
         set_time(entry, "paused_ns", port_paused_time(&port->port, priority, now));
+        watermarks_add_to_queue(entry, port, priority);
         json_array_append_new(queues, entry);
     }
     return queues;
@@ -165,6 +168,9 @@ static json_t *build_port(const struct fabric *fabric, uint32_t direction)
     if (of_switch) {
         set_count(entry, "headroom_bytes", (uint64_t)of_switch->headroom);
         json_object_set_new(entry, "queues", build_queues(of_switch, now));
+        json_object_set_new(entry, "groups", watermarks_of_groups(of_switch));
+        set_count(entry, "microbursts", of_switch->bursts.count);
+        set_time(entry, "microburst_ns", bursts_time(&of_switch->bursts, now));
     }
     return entry;
 }
@@ -281,6 +287,7 @@ json_t *result_build(struct fabric *fabric, json_t *warnings)
     json_object_set_new(result, "edges", edge_results(fabric, warnings));
     pause_results_add(result, fabric);
     congestion_trees_add(result, fabric);
+    burst_results_add(result, fabric);
     json_object_set(result, "warnings", warnings);
     return result;
 }

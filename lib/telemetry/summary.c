@@ -5,6 +5,7 @@
 
 #include "core/drop.h"
 #include "telemetry/aggregation_results.h"
+#include "telemetry/burst_results.h"
 #include "telemetry/cells.h"
 #include "telemetry/command_summary.h"
 #include "telemetry/controller_results.h"
@@ -16,6 +17,7 @@
 #include "telemetry/route_results.h"
 #include "telemetry/totals.h"
 #include "telemetry/uplinks.h"
+#include "telemetry/watermarks.h"
 
 static void add_totals(json_t *table, const json_t *variants)
 {
@@ -254,6 +256,8 @@ void summary_print_result(FILE *out, const json_t *result)
     table_print(out, table);
     json_decref(alone);
     print_ports(out, result);
+    watermarks_print(out, result);
+    burst_summary_print(out, result);
     print_disturbances(out, json_object_get(result, "ports"));
     uplinks_print(out, result);
     route_summary_print(out, result);
