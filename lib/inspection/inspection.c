@@ -78,20 +78,22 @@ static void add_lost(struct inspection *inspection, const struct decoded *packet
         talker_lose(talker, packet, copies_have_seen(&inspection->recent, hosts->key, packet));
 }
 
-static void check_icrc(struct inspection *inspection, struct host_pair *hosts,
+/* Returns whether it is corrupt, and not just one of a sender's frames that are all wrong. */
+static bool check_icrc(struct inspection *inspection, struct host_pair *hosts,
                        const struct decoded *packet)
 {
     inspection->cut_frames += !packet->is_whole;
     inspection->cut_extensions += !packet->has_extensions;
     if (!packet->is_whole)
-        return;
+        return false;
     inspection->checked_icrc++;
     hosts->checked_icrc++;
     if (wire_icrc_is_valid(&packet->headers, packet->bytes))
-        return;
+        return false;
     inspection->bad_icrc++;
     hosts->first_bad_frame = hosts->bad_icrc++ ? hosts->first_bad_frame : packet->number;
     hosts->zero_icrc += !load32(packet->bytes + wire_icrc_offset(&packet->headers));
+    return hosts->bad_icrc < hosts->checked_icrc;
 }
 
 static void add_roce(struct inspection *inspection, const struct capture_interface *interface,
@@ -105,7 +107,7 @@ static void add_roce(struct inspection *inspection, const struct capture_interfa
         unlisted = (struct host_pair){.key = host_pair_key(&ip->source, &ip->destination)};
         hosts = &unlisted;
     }
-    check_icrc(inspection, hosts, packet);
+    bool is_corrupt = check_icrc(inspection, hosts, packet);
 
     /* Our own captures name an interface for one direction of one link. */
     bool may_mirror = !strstr(interface->name, "->");
@@ -130,7 +132,7 @@ static void add_roce(struct inspection *inspection, const struct capture_interfa
     inspection->unfollowed += !talker && !novelty.is_copy;
     if (talker && (packet->traits & (OPCODE_REQUEST | OPCODE_READ)))
         talker->marked += novelty.is_newly_marked;
-    if (talker && !novelty.is_copy)
+    if (talker && !novelty.is_copy && (!is_corrupt || talker_expects(talker, packet)))
         talkers_follow(&inspection->talkers, talker, packet);
 }
 

@@ -8,6 +8,7 @@
 
 /* Longer than a NAK takes to work, and shorter than the usual timeout of 67 ms. */
 #define LONG_SILENCE (30 * MILLISECOND)
+#define SHORTEST_TIMEOUT (50 * MICROSECOND)
 
 static int64_t widen(const struct psn_sequence *sequence, uint32_t psn)
 {
@@ -142,7 +143,12 @@ static enum resend_cause find_cause(struct psn_sequence *sequence, const struct 
         event->asking_frame = sequence->report_frame;
         return CAUSE_NAK;
     }
-    return sequence->is_answered ? CAUSE_TIMEOUT : CAUSE_UNKNOWN;
+    /* A pause can hold a resend back until answers flow again. */
+    if (MAX(packet->time - sequence->timer_start, event->silence) >= SHORTEST_TIMEOUT)
+        return sequence->is_answered ? CAUSE_TIMEOUT : CAUSE_UNKNOWN;
+    sequence->came_too_soon = true;
+    /* Resends can be overtaken too, so it is put down to what began them. */
+    return sequence->counts.resends[CAUSE_NAK].times ? CAUSE_NAK : CAUSE_UNKNOWN;
 }
 
 static enum resend_clue find_clue(const struct psn_sequence *sequence, int64_t number)
@@ -166,6 +172,8 @@ static void go_back(struct psn_sequence *sequence, const struct decoded *packet,
     stop_resending(sequence, false);
     sequence->cause = packet->traits & OPCODE_REQUEST ? find_cause(sequence, packet, number, &event)
                                                       : CAUSE_LOST_RESPONSE;
+    if (sequence->cause == CAUSE_TIMEOUT)
+        sequence->timer_start = packet->time;
     struct resend_tally *tally = &counts->resends[sequence->cause];
     tally->first = tally->times++ ? tally->first : event;
     tally->silence += MIN(event.silence, TIME_END - tally->silence);
@@ -227,6 +235,7 @@ static void begin(struct psn_sequence *sequence, const struct decoded *packet)
                                       .has_begun = true,
                                       .is_answered = sequence->is_answered,
                                       .first = number,
+                                      .timer_start = packet->time,
                                       .acknowledged = INT64_MIN,
                                       .went_back_to = INT64_MIN};
     window_restart(&sequence->window, number);
@@ -280,6 +289,8 @@ static void note_first_answer(struct psn_sequence *requests)
     struct resend_tally *unknown = &requests->counts.resends[CAUSE_UNKNOWN];
     struct resend_tally *timeouts = &requests->counts.resends[CAUSE_TIMEOUT];
     requests->is_answered = true;
+    if (requests->came_too_soon)
+        return;
     requests->cause = requests->cause == CAUSE_UNKNOWN ? CAUSE_TIMEOUT : requests->cause;
     timeouts->first = timeouts->times ? timeouts->first : unknown->first;
     timeouts->times += unknown->times;
@@ -298,6 +309,8 @@ void sequence_answer(struct psn_sequence *requests, const struct decoded *answer
     int64_t number = widen(requests, roce->psn);
     bool is_nak = syndrome_is_nak(roce->syndrome);
     bool is_not_ready = syndrome_is_not_ready(roce->syndrome);
+    if (is_nak || number >= requests->acknowledged)
+        requests->timer_start = answer->time;
     requests->acknowledged = MAX(requests->acknowledged, number + !is_nak);
     requests->counts.unseen_packets += window_settle(&requests->window, number + !is_nak);
     if (answer->traits & OPCODE_REPORT) {

@@ -13,7 +13,7 @@ enum resend_cause {
     CAUSE_NOT_READY,
     CAUSE_LOST_RESPONSE,
     CAUSE_TIMEOUT,
-    CAUSE_UNKNOWN, /* the capture has no answers */
+    CAUSE_UNKNOWN, /* too soon for a timeout, or the capture has no answers */
     RESEND_CAUSES,
 };
 
@@ -68,6 +68,8 @@ struct psn_sequence {
     uint16_t ip_id;
 
     picos last_time;
+    picos timer_start;  /* by its first packet, progress, a NAK or a timeout */
+    bool came_too_soon; /* a return without a cause */
     bool is_resending;
     enum resend_cause cause;
     int64_t went_back_to;

@@ -199,6 +199,14 @@ static void note_data(struct talker *talker, const struct decoded *packet)
         talker->path_mtu = payload;
 }
 
+bool talker_expects(const struct talker *talker, const struct decoded *packet)
+{
+    const struct talker *asker = packet->traits & OPCODE_REQUEST ? talker : talker->partner;
+    uint32_t psn = packet->headers.roce.psn;
+    return sequence_covers(&talker->responses, psn, 1) ||
+           (asker && sequence_covers(&asker->requests, psn, 1));
+}
+
 void talkers_follow(struct talkers *talkers, struct talker *talker, const struct decoded *packet)
 {
     unsigned traits = packet->traits;

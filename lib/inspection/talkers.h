@@ -82,6 +82,9 @@ struct host_pair *talkers_host_pair(struct talkers *talkers, const struct header
 struct talker *talkers_find(struct talkers *talkers, struct host_pair *hosts,
                             const struct decoded *packet);
 
+/* Whether a corrupt packet's PSN can be believed. */
+bool talker_expects(const struct talker *talker, const struct decoded *packet);
+
 /* A packet that is no copy, and one that is known to have been lost. */
 void talkers_follow(struct talkers *talkers, struct talker *talker, const struct decoded *packet);
 void talker_lose(struct talker *talker, const struct decoded *packet, bool was_seen);

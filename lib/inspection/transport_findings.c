@@ -128,11 +128,15 @@ static void find_other_resends(json_t *findings, const json_t *queue_pairs)
     resends = resends_of(spread.worst, "unknown");
     if (resends)
         add_finding(findings, "unexplained_resends", phrase_queue_pair(spread.worst).text,
-                    "Capture both directions.",
-                    "The sender went back %s, first in frame %.0f, and %s. The capture has no "
-                    "answer to it, so NAKs cannot be told from timeouts.%s",
+                    "Capture both directions, and at the sender if you can.",
+                    "The sender went back %s, first in frame %.0f, and %s. %s.%s",
                     COUNTED(number_at(resends, "count"), "time"), number_at(resends, "frame"),
-                    cost_of(spread.worst, resends).text, phrase_others(spread, "such return").text);
+                    cost_of(spread.worst, resends).text,
+                    json_is_true(json_object_get(spread.worst, "answered"))
+                        ? "No NAK asked for that, and it was too soon for a timeout: the capture "
+                          "missed the NAK, or the network duplicates packets"
+                        : "The capture has no answer to it, so NAKs cannot be told from timeouts",
+                    phrase_others(spread, "such return").text);
     spread = spread_of(queue_pairs, PATH("most_repeats"));
     if (number_at(spread.worst, "most_repeats") >= STUCK_REPEATS)
         add_finding(findings, "no_progress", phrase_queue_pair(spread.worst).text,

@@ -154,6 +154,40 @@ TEST(go_back_n_is_told_from_selective_on_either_side_of_the_loss)
     }
 }
 
+TEST(each_of_many_naks_on_their_way_explains_a_return)
+{
+    begin();
+    sends(0, 21);
+    for (uint32_t psn = 1; psn <= 20; psn++)
+        answer(psn, SYNDROME_SEQUENCE);
+    for (uint32_t psn = 1; psn <= 20; psn++)
+        sends(psn, psn + 1);
+    tap.now_ns += 100000;
+    sends(20, 21);
+    finish("timeout packet_loss");
+    assert_int_equal(FIRST("resends", "nak", "count"), 20);
+    assert_int_equal(FIRST("timeouts"), 1);
+}
+
+TEST(what_comes_again_too_soon_is_no_timeout)
+{
+    begin();
+    sends(0, 5), answer(1, SYNDROME_SEQUENCE);
+    sends(1, 1), sends(3, 3), sends(2, 2), sends(5, 5), sends(4, 4), answer(5, SYNDROME_ACK);
+    finish("packet_loss");
+    assert_int_equal(FIRST("resends", "nak", "packets"), 5);
+
+    begin();
+    sends(0, 3), sends(3, 5), answer(5, SYNDROME_ACK);
+    finish("unexplained_resends");
+
+    begin();
+    sends(0, 3);
+    tap.now_ns += 5000000; /* paused, with its answers */
+    answer(1, SYNDROME_ACK), sends(2, 3);
+    finish("timeout");
+}
+
 TEST(a_lost_first_packet_is_resent_and_no_mirror)
 {
     for (uint32_t first_seen = 0; first_seen < 2; first_seen++) {
@@ -196,6 +230,7 @@ TEST(a_dropped_record_is_no_transmission_and_a_dropped_nak_asks_nothing)
     answer(1, SYNDROME_SEQUENCE);
     tap.drop_reason = "injected";
     answer(1, SYNDROME_SEQUENCE);
+    tap.now_ns += 100000;
     sends(1, 2);
     finish("timeout packet_loss dropped dropped");
     assert_int_equal(TOTAL("drops", "tail") + TOTAL("drops", "injected"), 2);
@@ -358,6 +393,21 @@ TEST(a_wrong_icrc_is_put_down_to_its_likely_cause)
     }
 }
 
+TEST(a_corrupt_psn_makes_no_gap)
+{
+    uint8_t bytes[ROOM];
+    begin();
+    sends(0, 2);
+    uint32_t length = build(bytes, OPCODE_SEND_ONLY, 2, 0);
+    bytes[52] ^= 0x10;
+    tap.interface.number = 1;
+    record(bytes, length);
+    tap.interface.number = 0;
+    sends(3, 5), answer(5, SYNDROME_ACK);
+    finish("bad_icrc");
+    assert_int_equal(TOTAL("payload_bytes"), 6 * PAYLOAD);
+}
+
 /* The headers are by hand, from the link types' and tunnels' own descriptions. */
 TEST(every_framing_is_read_at_every_length)
 {
@@ -411,6 +461,8 @@ TEST(too_many_queue_pairs_still_count_in_the_totals)
 }
 
 RUN_TESTS(cmocka_unit_test(go_back_n_is_told_from_selective_on_either_side_of_the_loss),
+          cmocka_unit_test(each_of_many_naks_on_their_way_explains_a_return),
+          cmocka_unit_test(what_comes_again_too_soon_is_no_timeout),
           cmocka_unit_test(a_lost_first_packet_is_resent_and_no_mirror),
           cmocka_unit_test(a_gap_is_reordering_or_loss_or_the_fault_of_the_capture),
           cmocka_unit_test(a_dropped_record_is_no_transmission_and_a_dropped_nak_asks_nothing),
@@ -422,5 +474,6 @@ RUN_TESTS(cmocka_unit_test(go_back_n_is_told_from_selective_on_either_side_of_th
           cmocka_unit_test(pauses_last_until_xon_or_until_they_run_out),
           cmocka_unit_test(loss_beside_pauses_points_to_the_class),
           cmocka_unit_test(a_wrong_icrc_is_put_down_to_its_likely_cause),
+          cmocka_unit_test(a_corrupt_psn_makes_no_gap),
           cmocka_unit_test(every_framing_is_read_at_every_length),
           cmocka_unit_test(too_many_queue_pairs_still_count_in_the_totals))
