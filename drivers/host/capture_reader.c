@@ -31,8 +31,6 @@ enum {
     NANOSECONDS = 1000000000,
 };
 
-#define DROP_COMMENT "dropped: "
-
 struct interface {
     struct capture_interface public;
     uint32_t snap_length;
@@ -50,7 +48,7 @@ struct capture_reader {
     uint32_t interfaces_read;
     uint32_t type, length; /* of the block in `body`, without its frame */
     int64_t time_ns;       /* of the last record */
-    char drop_reason[64];
+    char comment[192];
     char buffer[1 << 17];
     uint8_t body[LARGEST_BLOCK];
 };
@@ -166,19 +164,29 @@ static int64_t time_of(const struct interface *interface, uint64_t stamp)
     return (int64_t)MIN(MAX(time, 0), INT64_MAX);
 }
 
-static const char *find_drop_reason(struct capture_reader *reader, uint32_t options_at)
+static char *after(char *text, const char *lead)
 {
-    const uint32_t lead = sizeof(DROP_COMMENT) - 1;
+    return strncmp(text, lead, strlen(lead)) == 0 ? text + strlen(lead) : NULL;
+}
+
+static struct recorded_loss find_loss(struct capture_reader *reader, uint32_t options_at)
+{
     for (struct option option = {options_at}; next_option(reader, &option);) {
-        const char *text = (const char *)reader->body + option.at;
-        if (option.code == OPTION_COMMENT && option.length > lead &&
-            memcmp(text, DROP_COMMENT, lead) == 0) {
-            snprintf(reader->drop_reason, sizeof(reader->drop_reason), "%.*s",
-                     (int)(option.length - lead), text + lead);
-            return reader->drop_reason;
-        }
+        if (option.code != OPTION_COMMENT)
+            continue;
+        snprintf(reader->comment, sizeof(reader->comment), "%.*s", (int)option.length,
+                 (const char *)reader->body + option.at);
+        char *lost = after(reader->comment, "lost: ");
+        char *reason = lost ? lost : after(reader->comment, "dropped: ");
+        if (!reason)
+            continue;
+        char *place = strstr(reason, " at ");
+        const char *link = place ? after(place, " at ") : NULL;
+        if (place)
+            *place = '\0';
+        return (struct recorded_loss){reason, link, lost != NULL};
     }
-    return NULL;
+    return (struct recorded_loss){0};
 }
 
 /* A simple block has no time, and so takes that of the record before. */
@@ -202,9 +210,8 @@ static int take_packet(struct capture_reader *reader, struct capture_record *rec
     if (!is_simple)
         reader->time_ns =
             time_of(interface, (uint64_t)word_at(reader, 4) << 32 | word_at(reader, 8));
-    *record =
-        (struct capture_record){&interface->public, reader->time_ns, reader->body + head, captured,
-                                find_drop_reason(reader, head + ((captured + 3) & ~3U))};
+    *record = (struct capture_record){&interface->public, reader->time_ns, reader->body + head,
+                                      captured, find_loss(reader, head + ((captured + 3) & ~3U))};
     return 1;
 }
 

@@ -22,8 +22,8 @@ static void find_drops(json_t *findings, json_t *drops)
                about.remedy ? about.remedy
                             : "see that port's drops and queues in the run's result, and what "
                               "`rocelab check` says of its scenario");
-        const char *interface = text_at(entry, "first_interface");
-        add_finding(findings, "dropped", *interface ? interface : "capture", remedy.text,
+        const char *link = text_at(entry, "first_link");
+        add_finding(findings, "dropped", *link ? link : "capture", remedy.text,
                     "%s dropped as `%s` (%s), first in frame %.0f.",
                     COUNTED(number_at(entry, "frames"), "frame"), reason, about.meaning,
                     number_at(entry, "first_frame"));

@@ -44,18 +44,18 @@ static picos time_of(struct inspection *inspection, const struct capture_record 
     return time;
 }
 
-static void count_drop(struct inspection *inspection, const char *text, uint64_t frame,
-                       const struct capture_interface *interface)
+static void count_drop(struct inspection *inspection, const struct capture_record *record)
 {
-    json_t *reason = json_text(text);
+    const char *link = record->loss.link ? record->loss.link : record->interface->name;
+    json_t *reason = json_text(record->loss.reason);
     const char *name = json_string_value(reason);
     if (!name || (!json_object_get(inspection->drops, name) &&
                   json_object_size(inspection->drops) >= MOST_DROP_REASONS))
         name = "other";
     json_t *entry = json_object_get(inspection->drops, name);
     if (!entry) {
-        entry = json_pack("{sisIso}", "frames", 0, "first_frame", (json_int_t)frame,
-                          "first_interface", json_text(interface->name));
+        entry = json_pack("{sisIso}", "frames", 0, "first_frame", (json_int_t)inspection->frames,
+                          "first_link", json_text(link));
         json_object_set_new(inspection->drops, name, entry);
     }
     json_integer_set(json_object_get(entry, "frames"), (json_int_t)number_at(entry, "frames") + 1);
@@ -136,25 +136,31 @@ static void add_roce(struct inspection *inspection, const struct capture_interfa
         talkers_follow(&inspection->talkers, talker, packet);
 }
 
+static void add_sent(struct inspection *inspection, const struct capture_interface *interface,
+                     enum decoded_kind kind, const struct decoded *packet)
+{
+    inspection->kinds[kind]++;
+    if (kind == DECODED_ROCE)
+        add_roce(inspection, interface, packet);
+    else if (kind == DECODED_PAUSE)
+        pause_senders_add(&inspection->pauses, interface, packet);
+    else if (kind == DECODED_UNKNOWN_LINK)
+        inspection->unknown_link_type = interface->link_type;
+}
+
 void inspection_add(struct inspection *inspection, const struct capture_record *record)
 {
     struct decoded packet;
     packet.number = ++inspection->frames;
     packet.time = time_of(inspection, record);
     enum decoded_kind kind = decode_record(record, inspection->scratch, &packet);
-    if (record->drop_reason) {
-        count_drop(inspection, record->drop_reason, packet.number, record->interface);
-        if (kind == DECODED_ROCE)
-            add_lost(inspection, &packet);
+    if (!record->loss.reason || record->loss.was_sent)
+        add_sent(inspection, record->interface, kind, &packet);
+    if (!record->loss.reason)
         return;
-    }
-    inspection->kinds[kind]++;
+    count_drop(inspection, record);
     if (kind == DECODED_ROCE)
-        add_roce(inspection, record->interface, &packet);
-    else if (kind == DECODED_PAUSE)
-        pause_senders_add(&inspection->pauses, record->interface, &packet);
-    else if (kind == DECODED_UNKNOWN_LINK)
-        inspection->unknown_link_type = record->interface->link_type;
+        add_lost(inspection, &packet);
 }
 
 json_t *inspection_finish(struct inspection *inspection, const char *damage)

@@ -1,6 +1,7 @@
 /* One frame of a capture file, as a reader hands it over. Its pointers hold until the next. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* As the files number them. */
@@ -22,10 +23,17 @@ struct capture_interface {
     char name[96]; /* may be empty */
 };
 
+/* From a comment "lost: REASON at LINK", or "dropped: REASON at LINK" if it was never sent. */
+struct recorded_loss {
+    const char *reason; /* NULL without such a comment */
+    const char *link;   /* NULL if it names none */
+    bool was_sent;
+};
+
 struct capture_record {
     const struct capture_interface *interface;
     int64_t time_ns; /* not negative */
     const uint8_t *bytes;
     uint32_t captured;
-    const char *drop_reason; /* from a comment "dropped: REASON"; else NULL */
+    struct recorded_loss loss;
 };

@@ -28,8 +28,9 @@ static const uint8_t file[] = {
     10, 13, 13, 10,  28, 0, 0, 0,  0x4d, 0x3c, 0x2b, 0x1a,  1, 0, 0, 0,
     255, 255, 255, 255, 255, 255, 255, 255,  28, 0, 0, 0,
     1, 0, 0, 0,  20, 0, 0, 0,  101, 0, 0, 0,  0, 0, 0, 0,  20, 0, 0, 0,
-    2, 0, 0, 0,  36, 0, 0, 0,  0, 0, 9, 0,  0, 0, 0, 0, 7, 0, 0, 0,  2, 0, 0, 0,  2, 0, 0, 0,
-    'g', 'h', 0, 0,  36, 0, 0, 0,
+    2, 0, 0, 0,  52, 0, 0, 0,  0, 0, 9, 0,  0, 0, 0, 0, 7, 0, 0, 0,  2, 0, 0, 0,  2, 0, 0, 0,
+    'g', 'h', 0, 0,  1, 0, 12, 0, 'l', 'o', 's', 't', ':', ' ', 'x', ' ', 'a', 't', ' ', 'y',
+    52, 0, 0, 0,
 };
 /* clang-format on */
 
@@ -49,18 +50,19 @@ static struct reading read_bytes(const uint8_t *bytes, size_t length)
     struct capture_reader *reader = capture_reader_open(path, &reading.problem);
     struct capture_record record;
     while (reader && (reading.status = capture_reader_next(reader, &record, &reading.problem)) > 0)
-        APPEND(reading.records, "%u %s %u %ld, %ld %.*s %s; ", record.interface->number,
+        APPEND(reading.records, "%u %s %u %ld, %ld %.*s %s %s %d; ", record.interface->number,
                record.interface->name, record.interface->link_type, record.interface->rate,
                record.time_ns, (int)record.captured, record.bytes,
-               record.drop_reason ? record.drop_reason : "-");
+               record.loss.reason ? record.loss.reason : "-",
+               record.loss.link ? record.loss.link : "-", record.loss.was_sent);
     if (reader)
         capture_reader_close(reader);
     close(descriptor);
     return reading;
 }
 
-static const char records[] = "0 eth 1 1000000, 5500000000 abc tail; "
-                              "0 eth 1 1000000, 5500000000 def -; 1  101 0, 7000 gh -; ";
+static const char records[] = "0 eth 1 1000000, 5500000000 abc tail - 0; "
+                              "0 eth 1 1000000, 5500000000 def - - 0; 1  101 0, 7000 gh x y 1; ";
 
 TEST(sections_of_either_order_and_every_packet_block_are_read)
 {

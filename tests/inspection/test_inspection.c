@@ -24,7 +24,7 @@ static struct {
     uint16_t id, port;
     uint8_t ecn;
     bool ipv6;
-    const char *drop_reason;
+    struct recorded_loss loss;
 } tap;
 
 static void end(void)
@@ -50,11 +50,11 @@ static void record(const uint8_t *bytes, uint32_t length)
     uint8_t *exact = malloc(MAX(length, 1));
     require(exact);
     memcpy(exact, bytes, length);
-    inspection_add(tap.inspection, &(struct capture_record){&tap.interface, tap.now_ns, exact,
-                                                            length, tap.drop_reason});
+    inspection_add(tap.inspection,
+                   &(struct capture_record){&tap.interface, tap.now_ns, exact, length, tap.loss});
     free(exact);
     tap.now_ns += 1000;
-    tap.drop_reason = NULL;
+    tap.loss.reason = NULL;
 }
 
 static uint32_t build(uint8_t *bytes, uint8_t opcode, uint32_t psn, uint8_t syndrome)
@@ -220,15 +220,14 @@ TEST(a_gap_is_reordering_or_loss_or_the_fault_of_the_capture)
     assert_int_equal(FIRST("skipped_packets"), 3);
 }
 
-TEST(a_dropped_record_is_no_transmission_and_a_dropped_nak_asks_nothing)
+TEST(a_dropped_record_is_no_transmission_and_a_lost_nak_asks_nothing)
 {
     begin();
     sends(0, 1);
-    tap.drop_reason = "tail";
+    tap.loss = (struct recorded_loss){"tail", "s0->h0", false};
     sends(1, 1);
     sends(2, 2);
-    answer(1, SYNDROME_SEQUENCE);
-    tap.drop_reason = "injected";
+    tap.loss = (struct recorded_loss){"injected", NULL, true};
     answer(1, SYNDROME_SEQUENCE);
     tap.now_ns += 100000;
     sends(1, 2);
@@ -237,6 +236,7 @@ TEST(a_dropped_record_is_no_transmission_and_a_dropped_nak_asks_nothing)
     assert_int_equal(TOTAL("roce_frames"), 6);
     assert_int_equal(TOTAL("naks"), 1);
     assert_int_equal(FIRST("resends", "timeout", "packets"), 2);
+    assert_string_equal(TEXT("findings", "2", "where"), "s0->h0");
     assert_non_null(strstr(TEXT("findings", "2", "message"), "`tail` (a lossy egress queue"));
 }
 
@@ -465,7 +465,7 @@ RUN_TESTS(cmocka_unit_test(go_back_n_is_told_from_selective_on_either_side_of_th
           cmocka_unit_test(what_comes_again_too_soon_is_no_timeout),
           cmocka_unit_test(a_lost_first_packet_is_resent_and_no_mirror),
           cmocka_unit_test(a_gap_is_reordering_or_loss_or_the_fault_of_the_capture),
-          cmocka_unit_test(a_dropped_record_is_no_transmission_and_a_dropped_nak_asks_nothing),
+          cmocka_unit_test(a_dropped_record_is_no_transmission_and_a_lost_nak_asks_nothing),
           cmocka_unit_test(one_direction_alone_explains_only_long_silences),
           cmocka_unit_test(copies_are_not_resends),
           cmocka_unit_test(a_capture_of_two_links_may_start_with_packets_between_them),
