@@ -171,7 +171,7 @@ bool answer_read_again(struct qp *qp, struct segment source, int64_t sequence)
         return true;
     }
     if (open)
-        source.length = (uint32_t)(open->sequence - sequence) << qp->mtu_bits;
+        source.length = (uint32_t)(open->sequence - sequence) * qp_mtu(qp);
     struct answer *answer =
         responder->repeats_open < MOST_REPEATS ? add_read(qp, source, sequence) : NULL;
     if (answer) {
@@ -186,7 +186,7 @@ static struct frame *response_at(struct qp *qp, const struct answer *read, int64
                                  picos now)
 {
     uint8_t opcode = packet_opcode_of_response(sequence == read->first, sequence + 1 == read->end);
-    uint32_t offset = (uint32_t)(sequence - read->first) << qp->mtu_bits;
+    uint32_t offset = (uint32_t)(sequence - read->first) * qp_mtu(qp);
     struct frame *frame =
         packet_new(qp, opcode, sequence, MIN(read->source.length - offset, qp_mtu(qp)), now);
     if (frame) {
@@ -208,7 +208,7 @@ static bool stage(struct qp *qp, const struct answer *read, picos now)
     for (int64_t at = read->sequence; at < end && (frame = response_at(qp, read, at, now)); at++)
         batch_push(qp, staged, frame);
     return payload_fill(qp, staged, (struct extent){&read->source, 1, ACCESS_REMOTE_READ},
-                        (uint64_t)(read->sequence - read->first) << qp->mtu_bits, now);
+                        (uint64_t)(read->sequence - read->first) * qp_mtu(qp), now);
 }
 
 static bool is_staged(const struct qp *qp, const struct answer *read)

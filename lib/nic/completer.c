@@ -56,7 +56,7 @@ static int64_t bytes_kept(const struct qp *qp, const struct work *work, int64_t 
     if (sequence >= work->end)
         return work->length;
     bool keeps = qp->recovery->keeps_partial_messages && sequence > work->first;
-    return keeps ? (sequence - work->first) << qp->mtu_bits : 0;
+    return keeps ? (sequence - work->first) * qp_mtu(qp) : 0;
 }
 
 static bool complete_oldest(struct qp *qp, picos now)
@@ -113,7 +113,7 @@ bool completer_place(struct qp *qp, struct frame *frame, int64_t sequence, picos
 {
     struct batch *unwritten = &qp->requester.unwritten;
     struct work *work = requester_work_at(qp, sequence);
-    uint32_t offset = (uint32_t)(sequence - work->first) << qp->mtu_bits;
+    uint32_t offset = (uint32_t)(sequence - work->first) * qp_mtu(qp);
     if (work->kind == WORK_READ && (traits_of(frame) & OPCODE_READ) &&
         frame->headers.payload_length == MIN(work->length - offset, qp_mtu(qp))) {
         /* A batch is for one READ, so that a failure names the right one. */

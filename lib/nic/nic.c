@@ -194,7 +194,7 @@ void nic_init(struct nic *nic, const struct nic_settings *settings, const struct
 bool nic_start(struct nic *nic, unsigned strict, struct pause_policy pauses)
 {
     struct shard *shard = nic->port.link.shard;
-    uint32_t full_packet = wire_bytes((uint32_t)nic->settings->mtu + FULL_PACKET_OVERHEAD);
+    uint32_t full_packet = wire_bytes((uint32_t)nic_payload(nic->settings) + FULL_PACKET_OVERHEAD);
     nic->frame_time = time_of_bytes(full_packet, nic->port.link.rate);
     arbiter_init(&nic->arbiter, strict, (int32_t)full_packet);
     receive_buffer_init(nic, pauses);

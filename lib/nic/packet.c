@@ -76,8 +76,8 @@ struct frame *packet_of_work(struct qp *qp, const struct work *work, int64_t seq
     static const uint8_t requests[] = {[WORK_READ] = OPCODE_READ_REQUEST,
                                        [WORK_COMPARE_SWAP] = OPCODE_COMPARE_SWAP,
                                        [WORK_FETCH_ADD] = OPCODE_FETCH_ADD};
-    uint32_t offset = (uint32_t)(sequence - work->first) << qp->mtu_bits;
-    uint32_t length = (uint32_t)MIN(work->length - offset, count << qp->mtu_bits);
+    uint32_t offset = (uint32_t)(sequence - work->first) * qp_mtu(qp);
+    uint32_t length = (uint32_t)MIN(work->length - offset, count * qp_mtu(qp));
     bool fetches = work_fetches(work);
     uint8_t opcode = fetches ? requests[work->kind] : opcode_of_data(qp, work, sequence);
     struct frame *frame = packet_new(qp, opcode, sequence, fetches ? 0 : length, now);
@@ -130,7 +130,7 @@ static int64_t bytes_of_packet(const struct qp *qp, const struct work *work, int
                          ? packet_opcode_of_response(sequence == 0, sequence + 1 == work->end)
                          : opcode_of_data(qp, work, sequence);
     return qp_packet_bytes(qp, opcode,
-                           MIN(work->length - ((uint32_t)sequence << qp->mtu_bits), qp_mtu(qp)));
+                           MIN(work->length - ((uint32_t)sequence * qp_mtu(qp)), qp_mtu(qp)));
 }
 
 int64_t qp_wire_bytes(const struct qp *qp, enum work_kind kind, uint32_t length)

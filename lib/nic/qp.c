@@ -138,13 +138,14 @@ static bool start_recovery(struct qp *qp)
 static bool start_receiving(struct qp *qp)
 {
     const struct qp_settings *settings = &qp->settings;
-    if (settings->mtu < 256 || settings->mtu > 4096 || !powerof2(settings->mtu))
+    if (!settings->takes_any_mtu &&
+        (settings->mtu < 256 || settings->mtu > 4096 || !powerof2(settings->mtu)))
         return false;
     if (!start_recovery(qp) || !congestion_start(qp)) {
         free_states(qp);
         return false;
     }
-    qp->mtu_bits = (uint8_t)__builtin_ctz(settings->mtu);
+    qp->mtu = (uint16_t)settings->mtu;
     qp->host = settings->path.host;
     qp->headers = path_headers(&settings->path, qp->nic->port.mac, qp->number,
                                settings->remote_qp & PSN_MASK);

@@ -73,7 +73,8 @@ struct qp_settings {
     struct path path;
     uint32_t remote_qp, receive_psn;
     uint32_t mtu;
-    int64_t rate; /* its limit on the wire, or UNLIMITED */
+    bool takes_any_mtu; /* between modelled hosts, whose `payload` need not be a path MTU */
+    int64_t rate;       /* its limit on the wire, or UNLIMITED */
     /* Go-Back-N, until whoever connects the two ends knows better: see recovery_between. */
     enum recovery_kind recovery;
     bool has_credits; /* likewise, if both NICs have them */
@@ -96,10 +97,10 @@ struct qp {
     uint32_t timeouts;
 
     /* The NIC's own. */
-    uint8_t opcodes, mtu_bits, priority, depth;
+    uint8_t opcodes, priority, depth;
     bool answers_next; /* its READ responses and its requests take turns */
     bool has_extras;   /* it sends trailers, or has been sent one */
-    uint16_t next_path;
+    uint16_t mtu, next_path;
     uint32_t host, ack_every;
     struct headers headers;
     struct turn turn;

@@ -79,7 +79,7 @@ static int64_t bytes_before(const struct qp *qp, const struct work *work, int64_
 {
     if (!work)
         return qp->requester.bytes_assigned;
-    return work->bytes_before + MIN((sequence - work->first) << qp->mtu_bits, work->length);
+    return work->bytes_before + MIN((sequence - work->first) * qp_mtu(qp), work->length);
 }
 
 /* As if everything before `sequence`, in `work`, had been sent. */
@@ -203,7 +203,7 @@ static struct frame *stage(struct qp *qp, struct batch *batch, struct work *work
     struct frame *frame;
     for (int64_t at = sequence; at < end && (frame = packet_of_work(qp, work, at, 1, now)); at++)
         batch_push(qp, batch, frame);
-    uint64_t offset = (uint64_t)(sequence - work->first) << qp->mtu_bits;
+    uint64_t offset = (uint64_t)(sequence - work->first) * qp_mtu(qp);
     if (!payload_fill(qp, batch, extent_of(work, ACCESS_LOCAL_READ), offset, now)) {
         batch_discard(qp, batch);
         work->status = WORK_LOCAL_PROTECTION_ERROR;

@@ -81,7 +81,7 @@ struct receive_settings {
 
 struct nic_settings {
     int preset;
-    int64_t mtu, dscp;
+    int64_t mtu, payload, dscp;
     int recovery; /* enum recovery_kind */
     int cc;       /* enum cc_kind */
     picos timeout;
@@ -96,6 +96,12 @@ struct nic_settings {
     struct delay_settings delays;
     struct receive_settings receive;
 };
+
+/* The most that a modelled flow puts in a packet. */
+static inline int64_t nic_payload(const struct nic_settings *settings)
+{
+    return settings->payload > 0 ? settings->payload : settings->mtu;
+}
 
 /* NULL for one that declares none. */
 static inline const double *cc_values_of(const struct nic_settings *settings, int kind)

@@ -22,13 +22,13 @@ static inline bool qp_is_selective(const struct qp *qp)
 
 static inline uint32_t qp_mtu(const struct qp *qp)
 {
-    return 1U << qp->mtu_bits;
+    return qp->mtu;
 }
 
 /* An empty message still takes one. */
 static inline int64_t qp_packets_for(const struct qp *qp, uint32_t length)
 {
-    return length ? ((length - 1) >> qp->mtu_bits) + 1 : 1;
+    return length ? (length - 1) / qp_mtu(qp) + 1 : 1;
 }
 
 static inline void qp_count(const struct qp *qp, enum nic_counter counter)

@@ -15,13 +15,36 @@ bool names_host_number(const char *name, uint32_t *number)
     return !*end;
 }
 
+/* While a graph is being built, hosts stand at their numbers, and some have no name yet. */
+static uint32_t number_of_host(const struct scenario *scenario, uint32_t host)
+{
+    uint32_t number;
+    return names_host_number(scenario->hosts[host].name, &number) ? number : host;
+}
+
+static bool find_among_gaps(const struct scenario *scenario, uint32_t number, uint32_t *host)
+{
+    *host = 0;
+    for (uint32_t last = scenario->host_count - 1; *host < last;) {
+        uint32_t middle = (*host + last) / 2;
+        if (number_of_host(scenario, middle) < number)
+            *host = middle + 1;
+        else
+            last = middle;
+    }
+    return number_of_host(scenario, *host) == number;
+}
+
 int topology_find_host(const struct scenario *scenario, const char *name, uint32_t *host,
                        struct problem *problem)
 {
-    if (names_host_number(name, host) && *host < scenario->host_count)
+    bool gaps = scenario->topology.gaps;
+    if (names_host_number(name, host) &&
+        (gaps ? find_among_gaps(scenario, *host, host) : *host < scenario->host_count))
         return 0;
-    return FAIL(problem, "there is no host \"%s\"; the hosts are h0 to h%u", name,
-                scenario->host_count - 1);
+    return FAIL(problem, "there is no host \"%s\"; the hosts are h%u to h%u%s", name,
+                number_of_host(scenario, 0), number_of_host(scenario, scenario->host_count - 1),
+                gaps ? ", with gaps" : "");
 }
 
 bool names_has_switch(const struct scenario *scenario, const char *name, uint32_t *index)

@@ -130,6 +130,9 @@ const struct setting nic_table[] = {
     SIZE("mtu", mtu, "4096", "The most payload in a packet. It also sizes raw frames and created "
          "interfaces. If you give it, a port that cannot carry it is refused.",
          .min = 256, .max = 4096, .shape = "a path MTU: 256, 512, 1024, 2048 or 4096"),
+    SIZE("payload", payload, Q("mtu"), "Gives modelled flows packets of a size that no real NIC "
+         "has, to match another simulator. A multiple of 4.", .min = 256, .max = 15000,
+         .automatic = "mtu"),
     COUNT("dscp", dscp, "26", "The DSCP of modelled flows, and of programs that set no traffic "
           "class.", .max = DSCP_VALUES - 1),
     CHOICE("recovery", recovery, Q("go-back-n"), "What is sent again after a loss. Two hosts that "

@@ -129,7 +129,7 @@ struct topology_settings {
     int kind; /* enum topology_kind */
     int64_t hosts, leaves, spines, hosts_per_leaf, links_per_spine, k;
     int64_t servers, rails, servers_per_leaf, nics_per_server;
-    bool rail_only;
+    bool rail_only, gaps;
     int64_t rate, uplink_rate, bottleneck;
     picos delay, uplink_delay;
     double oversubscription, loss;

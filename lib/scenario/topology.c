@@ -1,5 +1,6 @@
 #include "scenario/topology.h"
 
+#include "scenario/names.h"
 #include "scenario/servers.h"
 #include "scenario/topologies/site.h"
 
@@ -113,6 +114,9 @@ struct host_spec *topology_add_neighbour(struct scenario *scenario, const struct
     struct node_id its_switch = scenario->cables[host->cable].ends[1];
     site_add_cable(scenario, (struct cable_spec){{{true, index}, its_switch}, host->rate, delay});
     list_port(scenario, 2 * scenario->cable_count - 1);
+    uint32_t last; /* with `gaps`, numbers run ahead of places */
+    if (names_host_number(scenario->hosts[index - 1].name, &last))
+        snprintf(scenario->hosts[index].name, sizeof(host->name), "h%u", last + 1);
     return &scenario->hosts[index];
 }
 

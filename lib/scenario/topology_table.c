@@ -90,6 +90,8 @@ const struct setting topology_table[] = {
     CUSTOM("links", links, NULL, "A graph's links. The hosts they name run from `h0` up.",
            .shape = "a list of \"a<->b\", [\"a\", \"b\"] or objects", .members = link_table,
            .item = "N", .kinds = STAR | GRAPH),
+    FLAG("gaps", gaps, "false", "Lets the hosts' numbers have gaps, as where switches are numbered "
+         "among them.", .kinds = GRAPH),
     COUNT("nics_per_server", nics_per_server, NULL, "Groups hosts, in order, into servers. In a "
           "rail topology it is `rails`.", .min = 1, .max = 1024),
     GROUP("scale_up", scale_up, scale_up_table),

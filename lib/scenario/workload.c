@@ -39,6 +39,22 @@ int workload_check_path_mtu(struct item_reader *at, int64_t mtu)
     return 0;
 }
 
+static int check_payload(struct item_reader *at, const struct nic_settings *from,
+                         const struct nic_settings *to)
+{
+    const struct nic_settings *least = nic_payload(from) < nic_payload(to) ? from : to;
+    int64_t payload = nic_payload(least);
+    /* Only a message's last packet may be padded. */
+    if (payload % 4)
+        return FAIL(at->reader->problem, "nic.payload: %ld B is no multiple of 4; try %ld", payload,
+                    payload / 4 * 4);
+    if (workload_check_path_mtu(at, payload) == 0)
+        return 0;
+    if (least->payload > 0)
+        problem_add_remedy(at->reader->problem, "here nic.payload stands in for that");
+    return -1;
+}
+
 void workload_begin_flows(struct item_reader *at)
 {
     const struct scenario *scenario = at->scenario;
@@ -71,8 +87,7 @@ int workload_add_flow(struct item_reader *at, uint32_t from, uint32_t to, picos 
                     "%s: a scenario holds at most %d flows, each counted once for each of its "
                     "queue pairs; ask for fewer, or end sooner",
                     at->place, MAX_FLOWS);
-    if (workload_check_path_mtu(at,
-                                MIN(scenario->hosts[from].nic.mtu, scenario->hosts[to].nic.mtu)))
+    if (check_payload(at, &scenario->hosts[from].nic, &scenario->hosts[to].nic))
         return -1;
     scenario->hosts[to].has_sink = !is_modelled(scenario, to);
     return append(&scenario->flows, &scenario->flow_count, flow) ? 0 : FAIL_NO_MEMORY(problem);
@@ -89,7 +104,7 @@ static int add_host(struct item_reader *at, const json_t *name, bool may_be_atta
         return -1;
     if (!may_be_attached && !is_modelled(at->scenario, *host))
         return FAIL(
-            problem, "h%u is attached and %s; name a modelled host%s", *host,
+            problem, "%s is attached and %s; name a modelled host%s", json_string_value(name),
             list == &at->from ? "sends its own frames" : "has no queue pair for a flow",
             list == &at->from ? "" : ", or make this `background`, to end in a sink at its edge");
     return 0;
@@ -135,8 +150,8 @@ static int read_ends(struct item_reader *at)
         return FAIL_AT(problem, "%s.from", at->place);
     for (uint32_t i = 0; i < at->from.count; i++)
         if (at->from.hosts[i] == lone_receiver)
-            return FAIL(problem, "%s.from: h%u is the receiver too; name another host", at->place,
-                        lone_receiver);
+            return FAIL(problem, "%s.from: %s is the receiver too; name another host", at->place,
+                        at->scenario->hosts[lone_receiver].name);
     return 0;
 }
 
@@ -175,8 +190,8 @@ static int add_fixed_flows(struct item_reader *at)
                                                          : at->to.hosts[0];
         if (to == from->hosts[i])
             return FAIL(at->reader->problem,
-                        "%s.shift: among %u hosts, %ld has h%u send to itself; choose another",
-                        at->place, from->count, item->flow.shift, to);
+                        "%s.shift: among %u hosts, %ld has %s send to itself; choose another",
+                        at->place, from->count, item->flow.shift, at->scenario->hosts[to].name);
         for (int64_t copy = 0; copy < item->flow.count; copy++)
             if (workload_add_flow(at, from->hosts[i], to, item->start, item->flow.bytes))
                 return -1;

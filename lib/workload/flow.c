@@ -144,7 +144,8 @@ static bool connect_to(struct qp *qp, const struct qp *peer, struct path path)
     qp->settings.reads_out = (uint8_t)MIN(ours->reads, theirs->reads);
     qp->settings.path = path;
     qp->settings.remote_qp = peer->number;
-    qp->settings.mtu = (uint32_t)MIN(ours->mtu, theirs->mtu);
+    qp->settings.mtu = (uint32_t)MIN(nic_payload(ours), nic_payload(theirs));
+    qp->settings.takes_any_mtu = true;
     qp->settings.recovery = recovery_between(ours->recovery, theirs->recovery);
     qp->settings.has_credits = ours->credits.enabled && theirs->credits.enabled;
     return flow_ready_qp(qp, 0);

@@ -103,13 +103,28 @@ static int join(struct graph *graph, const struct link_item *item, struct proble
     return (cable.ends[0].is_host ? join_host : join_switches)(graph, cable, item->count, problem);
 }
 
+/* Moves the hosts together, in their order and with their names. Returns how many there are. */
+static uint32_t close_gaps(const struct graph *graph)
+{
+    uint32_t count = 0;
+    for (uint32_t number = 0; number < graph->hosts; number++)
+        if (*graph->scenario->hosts[number].name)
+            site_move_host(graph->scenario, number, count++);
+    return count;
+}
+
 static int count_hosts(const struct graph *graph, struct problem *problem)
 {
     struct scenario *scenario = graph->scenario;
-    uint32_t count = graph->hosts;
-    for (uint32_t i = 0; i < MAX(count, MAX(scenario->topology.hosts, 2)); i++)
+    bool gaps = scenario->topology.gaps;
+    uint32_t count = gaps ? close_gaps(graph) : graph->hosts;
+    if (gaps && count < 2)
+        return FAIL(problem, "topology.links: they name fewer than two hosts; add one");
+    for (uint32_t i = 0; !gaps && i < MAX(count, MAX(scenario->topology.hosts, 2)); i++)
         if (!*scenario->hosts[i].name)
-            return FAIL(problem, "topology.links: h%u has no link; give every host from h0 up one",
+            return FAIL(problem,
+                        "topology.links: h%u has no link; give every host from h0 up one, "
+                        "or set topology.gaps",
                         i);
     if (scenario->topology.hosts && scenario->topology.hosts != count)
         return FAIL(problem, "topology.hosts: the links name %u hosts; leave the count out", count);

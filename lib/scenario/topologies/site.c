@@ -34,6 +34,15 @@ void site_add_cable(struct scenario *scenario, struct cable_spec cable)
     scenario->cables[scenario->cable_count++] = cable;
 }
 
+void site_move_host(struct scenario *scenario, uint32_t from, uint32_t to)
+{
+    struct host_spec *host = &scenario->hosts[to];
+    *host = scenario->hosts[from];
+    host->rank = to;
+    host->mac = HOST_MAC_PREFIX | to;
+    scenario->cables[host->cable].ends[0].index = to;
+}
+
 void site_add_bundle(struct scenario *scenario, struct cable_spec cable, int64_t count)
 {
     for (int64_t strand = 1; strand <= count; strand++) {

@@ -30,6 +30,9 @@ uint32_t site_add_switches(const struct site *site, const char *tier, int64_t co
 /* The cable's first end may be a host, which it then creates. */
 void site_add_cable(struct scenario *scenario, struct cable_spec cable);
 
+/* Gives a host another place in the list. It keeps its name and its link. */
+void site_move_host(struct scenario *scenario, uint32_t from, uint32_t to);
+
 /* `count` such cables side by side, between two switches. */
 void site_add_bundle(struct scenario *scenario, struct cable_spec cable, int64_t count);
 
