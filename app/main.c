@@ -18,6 +18,7 @@ static const struct verb *const verbs[] = {
     &inspect_verb,
     &preflight_verb,
     &selftest_verb,
+    &import_verb,
     &train_verb,
     &reference_verb,
 };

@@ -9,6 +9,7 @@ app_sources = files(
   'ctl.c',
   'exec.c',
   'experiment.c',
+  'import.c',
   'input.c',
   'inspect.c',
   'main.c',

@@ -78,6 +78,7 @@ extern const struct verb check_verb;
 extern const struct verb inspect_verb;
 extern const struct verb preflight_verb;
 extern const struct verb selftest_verb;
+extern const struct verb import_verb;
 extern const struct verb train_verb;
 extern const struct verb reference_verb;
 

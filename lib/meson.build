@@ -189,6 +189,7 @@ model_sources += custom_target(
   command: [find_program('scenario/embed-presets'), '@INPUT@'],
   capture: true,
 )
+subdir('import')
 subdir('comparison')
 subdir('diagnosis')
 subdir('edge')
@@ -202,6 +203,7 @@ model = declare_dependency(
   link_with: static_library(
     'model',
     model_sources,
+    import_sources,
     comparison_sources,
     diagnosis_sources,
     edge_sources,

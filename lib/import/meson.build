@@ -1,0 +1,17 @@
+import_sources = files(
+  'aicb.c',
+  'draft.c',
+  'hpcc/config.c',
+  'hpcc/files.c',
+  'hpcc/flows.c',
+  'hpcc/settings.c',
+  'hpcc/topology.c',
+  'htsim/matrix.c',
+  'htsim/tree.c',
+  'import.c',
+  'lines.c',
+  'sonic/buffers.c',
+  'sonic/ports.c',
+  'sonic/qos.c',
+  'sonic/tables.c',
+)

@@ -1,0 +1,40 @@
+#!/bin/bash
+# The command, and the incasts of HPCC's ns-3 as its own files.
+# shellcheck disable=SC2016 # the dollars are jq's
+source tests/system/common.sh
+
+data=tests/data/hpcc
+
+case_ "it prints a scenario with each --set, and its notes twice"
+exits 0 "$ROCELAB" import hpcc - $data/dcqcn.txt --set nic.dcqcn.rpg_ai_rate=5 <$data/incast-8x1MB.txt
+holds '.nic.dcqcn | .rpg_ai_rate == 5 and .rpg_hai_rate == "200M" and .dce_tcp_g == 1020'
+holds '.description | contains("a star is assumed")'
+grep -q '^rocelab: No topology was given' "$errors" || fail "the assumption is not on standard error"
+
+case_ "it prints nothing that would not run"
+refuses 'no format "ns3"' 'sonic, hpcc, htsim, aicb' "$ROCELAB" import ns3 $data/pfc.txt
+refuses 'after "hpcc"' --help "$ROCELAB" import hpcc
+refuses absent.txt 'name the other' "$ROCELAB" import hpcc "$scratch/absent.txt"
+refuses 'imported scenario: nic.cc' --set "$ROCELAB" import hpcc $data/pfc.txt --set nic.cc=fast
+
+case_ "a file's words do not steer the terminal"
+printf '{"PORT_QOS_MAP": {"a": {}, "b": {}}, "\\u001b[2J": {}}' >"$scratch/odd.json"
+exits 0 "$ROCELAB" import sonic "$scratch/odd.json"
+grep -qF '[2J' "$errors" || fail "the table was not named"
+! grep -q $'\e' "$errors" "$result" || fail "an escape came through"
+
+# That simulator's last completions, in us: see doc/validation.md.
+while read -r incast pfc dcqcn hpcc; do
+    [[ -z ${SANITIZED:-} || $incast == 8x1MB ]] || continue
+    for theirs in "pfc $pfc" "dcqcn $dcqcn" "hpcc $hpcc"; do
+        case_ "$incast ends within 10 % of $theirs us"
+        "$ROCELAB" import hpcc $data/{"${theirs% *}","star-${incast%x*}","incast-$incast"}.txt 2>/dev/null |
+            exits 0 "$ROCELAB" sim - --json
+        holds --argjson theirs "${theirs#* }" \
+            '.status == "complete" and (([.flows[].fct_ns] | max) / 1000 / $theirs - 1 | fabs) < 0.1'
+    done
+done <<END
+8x1MB 668 1111 749
+8x10MB 6644 8555 7370
+32x10MB 26564 28479 29568
+END

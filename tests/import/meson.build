@@ -1,0 +1,17 @@
+importing = static_library('importing', 'importing.c', dependencies: rig)
+foreach name : ['aicb', 'hpcc', 'htsim', 'sonic']
+  program = executable('test_import_' + name, 'test_' + name + '.c', link_with: importing, dependencies: rig)
+  test('import_' + name, program, suite: 'unit', workdir: root)
+endforeach
+
+foreach name : ['import', 'public_imports']
+  test(
+    name,
+    files(name + '.sh'),
+    suite: 'system',
+    env: system_environment,
+    depends: rocelab,
+    workdir: root,
+    timeout: 600,
+  )
+endforeach
