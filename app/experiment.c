@@ -9,6 +9,7 @@
 #include "host/capture.h"
 #include "host/crew.h"
 #include "host/heap_bytes.h"
+#include "host/hpcc_files.h"
 #include "host/pcap_host.h"
 #include "host/plugin.h"
 #include "host/progress.h"
@@ -33,6 +34,7 @@ struct apparatus {
     struct pcap_hosts pcap_hosts;
     struct capture capture;
     struct series_files series;
+    struct hpcc_files hpcc;
     struct recorder recorder;
     struct lab lab;
     struct live *live; /* once it has been bound */
@@ -127,10 +129,26 @@ static int open_recorder(struct apparatus *apparatus, struct problem *problem)
     return 0;
 }
 
-static int open_attachments(struct apparatus *apparatus, struct problem *problem)
+static int open_capture(struct apparatus *apparatus, struct problem *problem)
 {
     const struct options *options = apparatus->experiment->options;
     const struct word_list *links = &options->given[OPTION_CAPTURE_LINK];
+    struct capture_plan plan = {links->words, links->count,
+                                option_value(options, OPTION_CAPTURE_FILTER)};
+    if (option_count(options, OPTION_CAPTURE_RING, LARGEST_CAPTURE_RING, &plan.ring, problem) ||
+        capture_prepare(&apparatus->capture, &apparatus->fabric, &plan, problem))
+        return -1;
+    FILE *file = outputs_open(&apparatus->outputs, option_value(options, OPTION_CAPTURE), problem);
+    /* A file gets every frame, even if that makes the run late. A pipe waits on somebody else. */
+    if (!file || capture_use_file(&apparatus->capture, file,
+                                  apparatus->experiment->live && !outputs_is_plain(file), problem))
+        return FAIL_AT(problem, "--capture");
+    return 0;
+}
+
+static int open_attachments(struct apparatus *apparatus, struct problem *problem)
+{
+    const struct options *options = apparatus->experiment->options;
     struct fabric *fabric = &apparatus->fabric;
     apparatus->outputs.variant = apparatus->experiment->variant;
     if (options->operand)
@@ -143,10 +161,12 @@ static int open_attachments(struct apparatus *apparatus, struct problem *problem
     fabric_use_store(fabric, &heap_bytes);
     if (pcap_hosts_open(&apparatus->pcap_hosts, fabric, &apparatus->outputs, problem))
         return FAIL_AT(problem, "%s", scenario_source(options));
-    if (has_option(options, OPTION_CAPTURE) &&
-        capture_open(&apparatus->capture, fabric, option_value(options, OPTION_CAPTURE),
-                     links->words, links->count, &apparatus->outputs, problem))
+    if (has_option(options, OPTION_CAPTURE) && open_capture(apparatus, problem))
         return -1;
+    if (has_option(options, OPTION_HPCC) &&
+        hpcc_files_open(&apparatus->hpcc, fabric, option_value(options, OPTION_HPCC),
+                        &apparatus->outputs, problem))
+        return FAIL_AT(problem, "--hpcc");
     if (has_option(options, OPTION_SERIES) &&
         series_files_open(&apparatus->series, fabric, option_value(options, OPTION_SERIES),
                           &apparatus->outputs, problem))
@@ -169,7 +189,7 @@ static void start_files(struct apparatus *apparatus)
 {
     outputs_begin(&apparatus->outputs);
     pcap_hosts_start(&apparatus->pcap_hosts);
-    if (apparatus->capture.file)
+    if (apparatus->capture.fabric)
         capture_start(&apparatus->capture);
     series_files_start(&apparatus->series);
     if (is_recorded(apparatus->experiment))
@@ -181,14 +201,18 @@ static bool close_files(struct apparatus *apparatus)
     probe_finish(&apparatus->recorder.probe);
     bool written = pcap_hosts_close(&apparatus->pcap_hosts, apparatus->warnings);
     written &= series_files_close(&apparatus->series, apparatus->warnings);
-    return capture_close(&apparatus->capture, apparatus->warnings) && written;
+    written &= hpcc_files_close(&apparatus->hpcc, apparatus->warnings);
+    capture_stop(&apparatus->capture);
+    return capture_close(&apparatus->capture,
+                         option_value(apparatus->experiment->options, OPTION_CAPTURE),
+                         apparatus->warnings) &&
+           written;
 }
 
 static void dismantle(struct apparatus *apparatus, const json_t *result)
 {
     close_files(apparatus);
     outputs_release(&apparatus->outputs);
-    series_files_release(&apparatus->series);
     lab_close(&apparatus->lab, result);
     if (apparatus->live)
         live_unbind(apparatus->live);

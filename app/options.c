@@ -24,6 +24,10 @@ static const struct {
     [OPTION_CSV] = {"--csv", NULL, "print a row for each variant, for a spreadsheet"},
     [OPTION_CAPTURE] = {"--capture", "FILE", "record every link in a pcapng file"},
     [OPTION_CAPTURE_LINK] = {"--capture-link", "LINK", "record only these, as in 's0->h0'"},
+    [OPTION_CAPTURE_FILTER] = {"--capture-filter", "EXPR",
+                               "record only these frames, as tcpdump would"},
+    [OPTION_CAPTURE_RING] = {"--capture-ring", "N", "keep only N frames, around the first drop"},
+    [OPTION_HPCC] = {"--hpcc", "DIR", "write fct.txt and pfc.txt there, as HPCC's ns-3 does"},
     [OPTION_SERIES] = {"--series", "DIR", "write ports.csv and flows.csv, over time, there"},
     [OPTION_REPORT] = {"--report", "FILE", "write the result as one HTML page, with charts"},
     [OPTION_WORKERS] = {"--workers", "N", "threads to spread the fabric over (default 1)"},
@@ -106,8 +110,11 @@ static int check_options(struct options *options, const struct verb *verb, struc
         return -1;
     options->workers = (uint32_t)workers;
     options->report = option_value(options, OPTION_REPORT);
-    if (has_option(options, OPTION_CAPTURE_LINK) && !has_option(options, OPTION_CAPTURE))
-        return FAIL(problem, "--capture-link: add --capture FILE to say where to record");
+    for (int id = OPTION_CAPTURE_LINK; id <= OPTION_CAPTURE_RING; id++)
+        if (has_option(options, id) && accepts(verb, OPTION_CAPTURE) &&
+            !has_option(options, OPTION_CAPTURE))
+            return FAIL(problem, "%s: add --capture FILE to say where to record",
+                        descriptions[id].name);
     if (options->operand && has_option(options, OPTION_WIRE))
         return FAIL(problem,
                     "--wire stands in for %s; leave out it or \"%s\", and join ports with commas",

@@ -31,7 +31,10 @@ enum option_id {
     OPTION_CSV,
     OPTION_CAPTURE,
     OPTION_CAPTURE_LINK,
+    OPTION_CAPTURE_FILTER,
+    OPTION_CAPTURE_RING,
     OPTION_SERIES,
+    OPTION_HPCC,
     OPTION_REPORT,
     OPTION_WORKERS,
     OPTION_STRICT,
@@ -109,10 +112,13 @@ static inline const char *scenario_source(const struct options *options)
     return options->operand ? options->operand : "--wire";
 }
 
+#define CAPTURE_OPTIONS \
+    (TAKES(OPTION_CAPTURE_LINK) | TAKES(OPTION_CAPTURE_FILTER) | TAKES(OPTION_CAPTURE_RING))
+
 /* What every verb that runs a scenario accepts, and what those on the wall clock add. */
 #define RUNNING_OPTIONS                                                                          \
     (TAKES(OPTION_SET) | TAKES(OPTION_BOTTLENECK) | TAKES(OPTION_JSON) | TAKES(OPTION_CAPTURE) | \
-     TAKES(OPTION_CAPTURE_LINK) | TAKES(OPTION_SERIES) | TAKES(OPTION_REPORT) |                  \
+     CAPTURE_OPTIONS | TAKES(OPTION_SERIES) | TAKES(OPTION_HPCC) | TAKES(OPTION_REPORT) |        \
      TAKES(OPTION_WORKERS))
 #define LIVE_OPTIONS \
     (TAKES(OPTION_WIRE) | TAKES(OPTION_STRICT) | TAKES(OPTION_NAME) | TAKES(OPTION_PROGRAM))

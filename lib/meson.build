@@ -149,6 +149,7 @@ model_sources = files(
   'telemetry/fidelity.c',
   'telemetry/flow_results.c',
   'telemetry/flow_summary.c',
+  'telemetry/hpcc_log.c',
   'telemetry/inference_results.c',
   'telemetry/item_results.c',
   'telemetry/job_fields.c',

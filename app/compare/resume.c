@@ -39,13 +39,15 @@ static void add_words(json_t *causes, const struct word_list *list)
 
 static struct digest_text key_of(struct resume *resume, size_t place)
 {
-    static const enum option_id telling[] = {OPTION_STRICT, OPTION_CAPTURE, OPTION_CAPTURE_LINK,
-                                             OPTION_SERIES};
+    static const enum option_id telling[] = {
+        OPTION_STRICT,         OPTION_CAPTURE,      OPTION_CAPTURE_LINK, OPTION_SERIES,
+        OPTION_CAPTURE_FILTER, OPTION_CAPTURE_RING, OPTION_HPCC};
     const struct study *study = &resume->plan->study;
     const struct options *options = resume->plan->base.options;
     size_t variant = study_variant_at(study, place);
     const json_t *inputs = json_object_get(json_array_get(study->variants, variant), "inputs");
-    bool writes_files = has_option(options, OPTION_CAPTURE) || has_option(options, OPTION_SERIES);
+    bool writes_files = has_option(options, OPTION_CAPTURE) || has_option(options, OPTION_SERIES) ||
+                        has_option(options, OPTION_HPCC);
     json_t *scenario = plan_scenario(resume->plan, place);
     json_object_set_new(scenario, "seed",
                         json_integer(study_seed(study, variant, study_round_at(study, place))));

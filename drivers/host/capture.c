@@ -1,196 +1,307 @@
-/* libpcap writes no pcapng, and rte_pcapng takes only mbufs stamped by its own clock. */
 #include "host/capture.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "core/warning.h"
 #include "fabric/placement.h"
+#include "host/outputs.h"
+#include "host/pcapng.h"
 
 enum {
-    BLOCK_SECTION = 0x0a0d0d0a,
-    BLOCK_INTERFACE = 1,
-    BLOCK_PACKET = 6,
-    BYTE_ORDER_MAGIC = 0x1a2b3c4d,
-    LINK_TYPE_ETHERNET = 1,
-    OPTION_NAME = 2,
-    OPTION_RESOLUTION = 9,
-    NANOSECOND_DIGITS = 9,
+    FEWEST_SETTLED = 32
 };
 
-enum {
-    FIRST_ROOM = 32
-};
-
-struct record {
-    picos time;
-    uint32_t interface, length;
-    uint8_t bytes[];
+/* One end of a link. Only that end's worker calls it. */
+struct capture_end {
+    struct drop_watcher watcher;
+    struct capture_point *point;
+    const struct event_queue *events;
+    uint64_t order;
 };
 
 struct capture_point {
     struct link_watcher watcher;
+    struct capture_end sender, receiver;
     struct capture *capture;
-    const struct event_queue *events; /* the sender's */
-    struct direction_name name;
+    uint32_t direction, interface;
+    bool is_recorded;
+    picos slack; /* by which faults can make a frame late */
+    TAILQ_HEAD(captured_frames, captured_frame) sent;
 };
-
-static void write_block(FILE *file, uint32_t type, const void *head, size_t head_bytes,
-                        const void *body, size_t body_bytes)
-{
-    static const uint8_t zeros[4];
-    size_t padding = -body_bytes & 3;
-    uint32_t start[] = {type, (uint32_t)(3 * sizeof(uint32_t) + head_bytes + body_bytes + padding)};
-    fwrite(start, sizeof(start), 1, file);
-    fwrite(head, 1, head_bytes, file);
-    fwrite(body, 1, body_bytes, file);
-    fwrite(zeros, 1, padding, file);
-    fwrite(&start[1], sizeof(start[1]), 1, file);
-}
 
 static int earliest_first(const void *left, const void *right)
 {
-    const struct record *a = *(struct record *const *)left;
-    const struct record *b = *(struct record *const *)right;
-    if (a->time != b->time)
-        return a->time < b->time ? -1 : 1;
-    return (a->interface > b->interface) - (a->interface < b->interface);
+    const struct captured_frame *a = *(struct captured_frame *const *)left;
+    const struct captured_frame *b = *(struct captured_frame *const *)right;
+    ORDER_BY(a->time, b->time);
+    ORDER_BY(a->interface, b->interface);
+    ORDER_BY(a->order, b->order);
+    return 0;
 }
 
-static void write_records(struct capture *capture, picos before)
+static void settle(struct capture *capture, picos before)
 {
-    struct record **waiting = capture->waiting;
+    struct captured_frame **waiting = capture->waiting.items;
     size_t done = 0;
-    if (!capture->waiting_count)
-        return;
-    qsort(waiting, capture->waiting_count, sizeof(struct record *), earliest_first);
-    for (; done < capture->waiting_count && waiting[done]->time < before; done++) {
-        struct record *record = waiting[done];
-        uint64_t time = (uint64_t)to_nanoseconds(record->time);
-        uint32_t head[] = {record->interface, (uint32_t)(time >> 32), (uint32_t)time,
-                           record->length, record->length};
-        write_block(capture->file, BLOCK_PACKET, head, sizeof(head), record->bytes, record->length);
-        free(record);
+    list_sort(&capture->waiting, sizeof(struct captured_frame *), earliest_first);
+    for (; done < capture->waiting.count && waiting[done]->time < before; done++) {
+        if (waiting[done]->was_sent)
+            TAILQ_REMOVE(&capture->interfaces[waiting[done]->interface]->sent, waiting[done],
+                         of_link);
+        capture_file_put(&capture->out, waiting[done]);
     }
-    capture->waiting_count -= done;
-    memmove(waiting, waiting + done, capture->waiting_count * sizeof(struct record *));
+    capture->waiting.count -= done;
+    if (done)
+        memmove(waiting, waiting + done, capture->waiting.count * sizeof(struct captured_frame *));
+    capture->settle_at = 2 * capture->waiting.count + FEWEST_SETTLED;
 }
 
-/* No frame that starts before `settled` is still to come. */
-static bool make_room(struct capture *capture, picos settled)
+static uint32_t psn_of(const struct frame *frame)
 {
-    if (capture->waiting_count < capture->room)
-        return true;
-    write_records(capture, settled);
-    if (capture->waiting_count < capture->room / 2)
-        return true;
-    size_t room = MAX(2 * capture->room, FIRST_ROOM);
-    struct record **waiting = realloc(capture->waiting, room * sizeof(struct record *));
-    if (!waiting)
-        return false;
-    capture->waiting = waiting;
-    capture->room = room;
-    return true;
+    return frame->headers.layers & LAYER_ROCE ? frame->headers.roce.psn : 0;
 }
 
-static struct record *record_of(const struct frame *frame, uint32_t interface, picos now)
+/* It `was_sent` unless there is a `loss`. */
+static void record(struct capture_end *end, const struct frame *frame, picos now,
+                   const enum drop_reason *loss)
 {
+    struct capture_point *point = end->point;
+    struct capture *capture = point->capture;
     uint8_t scratch[FRAME_MAX_BYTES];
-    struct record *record = malloc(sizeof(*record) + frame->length);
-    if (!record)
-        return NULL;
-    *record = (struct record){now, interface, frame->length};
-    memcpy(record->bytes, frame_read(frame, scratch), frame->length);
-    return record;
+    const uint8_t *bytes = capture->out.is_complete ? NULL : frame_read(frame, scratch);
+    if (!bytes || !frame_filter_takes(&capture->filter, bytes, frame->length))
+        return;
+    struct captured_frame *copy = malloc(sizeof(*copy) + frame->length);
+    if (copy) {
+        *copy =
+            (struct captured_frame){.time = now,
+                                    .arrival = frame->time,
+                                    .order = end->order += 2,
+                                    .key = loss ? (struct traffic_key){0} : traffic_key_of(frame),
+                                    .psn = loss ? 0 : psn_of(frame),
+                                    .interface = point->interface,
+                                    .length = frame->length,
+                                    .is_lost = loss != NULL,
+                                    .was_sent = !loss,
+                                    .reason = loss ? *loss : 0,
+                                    .lost_at = point->direction};
+        memcpy(copy->bytes, bytes, frame->length);
+    }
+    pthread_mutex_lock(&capture->lock);
+    if (capture->waiting.count >= capture->settle_at)
+        settle(capture, end->events->now - capture->wait);
+    struct captured_frame **place =
+        copy ? list_extend(&capture->waiting, sizeof(struct captured_frame *)) : NULL;
+    if (place)
+        *place = copy;
+    else
+        free(copy);
+    if (place && !loss)
+        TAILQ_INSERT_TAIL(&point->sent, copy, of_link);
+    capture->waiting.is_short |= !place;
+    pthread_mutex_unlock(&capture->lock);
 }
 
 static void see_frame(struct link_watcher *watcher, const struct frame *frame, picos now)
 {
-    struct capture_point *point = CONTAINER_OF(watcher, struct capture_point, watcher);
-    struct capture *capture = point->capture;
-    struct record *record = record_of(frame, (uint32_t)(point - capture->points), now);
-    pthread_mutex_lock(&capture->lock);
-    if (record && make_room(capture, point->events->now - capture->window)) {
-        capture->waiting[capture->waiting_count++] = record;
-    } else {
-        capture->lacked_memory = true;
-        free(record);
-    }
-    pthread_mutex_unlock(&capture->lock);
+    record(&CONTAINER_OF(watcher, struct capture_point, watcher)->sender, frame, now, NULL);
 }
 
-static void watch(struct capture *capture, struct fabric *fabric, uint32_t direction)
+/* Comments on the frame's record on a link, if it was due at the far end at about `arrival`. */
+static bool note_loss(struct capture_point *point, const struct frame *frame, picos arrival,
+                      enum drop_reason reason, uint32_t lost_at)
 {
-    struct link *link = &fabric->senders[direction]->link;
-    if (link->watcher)
-        return;
-    struct capture_point *point = &capture->points[capture->count++];
-    *point = (struct capture_point){{see_frame},
-                                    capture,
-                                    &link->shard->events,
-                                    scenario_direction_name(fabric->scenario, direction)};
-    link->watcher = &point->watcher;
+    struct traffic_key key = traffic_key_of(frame);
+    struct captured_frame *sent;
+    pthread_mutex_lock(&point->capture->lock);
+    TAILQ_FOREACH_REVERSE(sent, &point->sent, captured_frames, of_link)
+    {
+        if (sent->arrival < arrival - point->slack ||
+            (sent->arrival <= arrival && !sent->is_lost && sent->psn == psn_of(frame) &&
+             traffic_keys_match(&sent->key, &key)))
+            break;
+    }
+    bool is_found = sent && sent->arrival >= arrival - point->slack;
+    if (is_found) {
+        sent->is_lost = true;
+        sent->reason = reason;
+        sent->lost_at = lost_at;
+    }
+    pthread_mutex_unlock(&point->capture->lock);
+    return is_found;
 }
 
-int capture_open(struct capture *capture, struct fabric *fabric, const char *path,
-                 const char *const *links, size_t link_count, struct outputs *outputs,
-                 struct problem *problem)
+static bool note_senders_loss(struct capture_point *point, const struct frame *frame,
+                              enum drop_reason reason, picos now)
+{
+    const struct switch_port *egress = fabric_switch_port(point->capture->fabric, point->direction);
+    if (reason == DROP_INJECTED || reason == DROP_LINK_DOWN)
+        return note_loss(point, frame, frame->time, reason, point->direction);
+    if (!egress)
+        return false;
+    uint32_t came_by = egress->node->ports[frame->in_port].port.direction ^ 1;
+    return note_loss(&point->capture->points[came_by], frame, now, reason, point->direction);
+}
+
+static void see_loss(struct drop_watcher *watcher, const struct frame *frame,
+                     enum drop_reason reason, picos now)
+{
+    struct capture_end *end = CONTAINER_OF(watcher, struct capture_end, watcher);
+    struct capture_point *point = end->point;
+    if (reason == DROP_NO_MEMORY) /* it may be only half made */
+        return;
+    bool is_noted = end == &point->sender ? note_senders_loss(point, frame, reason, now)
+                                          : note_loss(point, frame, now, reason, point->direction);
+    /* Any other capture holds just what crossed its links. */
+    if (!is_noted && point->is_recorded && point->capture->out.ring_size)
+        record(end, frame, now, &reason);
+}
+
+static void record_direction(struct capture *capture, uint32_t direction)
+{
+    struct capture_point *point = &capture->points[direction];
+    if (point->is_recorded)
+        return;
+    point->is_recorded = true;
+    point->interface = capture->interface_count++;
+    capture->interfaces[point->interface] = point;
+}
+
+int capture_prepare(struct capture *capture, struct fabric *fabric, const struct capture_plan *plan,
+                    struct problem *problem)
 {
     uint32_t all = 2 * fabric->scenario->cable_count;
-    *capture = (struct capture){.path = path,
+    *capture = (struct capture){.fabric = fabric,
                                 .points = calloc(all, sizeof(*capture->points)),
-                                .window = placement_window(fabric),
+                                .interfaces = calloc(all, sizeof(struct capture_point *)),
                                 .lock = PTHREAD_MUTEX_INITIALIZER};
-    if (!capture->points)
+    if (!capture->points || !capture->interfaces ||
+        !capture_file_init(&capture->out, fabric->scenario, (uint64_t)plan->ring))
         return FAIL_NO_MEMORY(problem);
-    for (uint32_t direction = 0; !link_count && direction < all; direction++)
-        watch(capture, fabric, direction);
-    for (size_t i = 0; i < link_count; i++) {
+    for (uint32_t direction = 0; !plan->link_count && direction < all; direction++)
+        record_direction(capture, direction);
+    for (size_t i = 0; i < plan->link_count; i++) {
         uint32_t directions[2];
-        int count = scenario_find_directions(fabric->scenario, links[i], directions, problem);
+        int count = scenario_find_directions(fabric->scenario, plan->links[i], directions, problem);
         if (count < 0)
             return FAIL_AT(problem, "--capture-link");
         for (int k = 0; k < count; k++)
-            watch(capture, fabric, directions[k]);
+            record_direction(capture, directions[k]);
     }
-    capture->file = outputs_open(outputs, path, problem);
-    return capture->file ? 0 : FAIL_AT(problem, "--capture");
+    if (plan->filter && frame_filter_compile(&capture->filter, plan->filter, problem))
+        return FAIL_AT(problem, "--capture-filter");
+    return 0;
+}
+
+int capture_use_file(struct capture *capture, FILE *file, bool must_not_wait,
+                     struct problem *problem)
+{
+    struct capture_file *out = &capture->out;
+    out->file = file;
+    if (must_not_wait && !spool_open(&out->spool, fileno(file)))
+        return FAIL(problem, "cannot start a thread (%s); raise `ulimit -u`", strerror(errno));
+    out->stream = must_not_wait ? out->spool.stream : file;
+    return 0;
+}
+
+static void watch(struct capture *capture, uint32_t direction)
+{
+    struct fabric *fabric = capture->fabric;
+    struct capture_point *point = &capture->points[direction];
+    struct link *link = &fabric->senders[direction]->link;
+    picos longest = time_of_bytes(wire_bytes(fabric->commons.max_frame),
+                                  MIN(link->rate, link_slowest_rate(link)));
+    point->watcher.see = see_frame;
+    point->sender = (struct capture_end){{see_loss}, point, &link->shard->events, 0};
+    point->receiver = (struct capture_end){{see_loss}, point, &link->far_shard->events, 1};
+    point->capture = capture;
+    point->direction = direction;
+    point->slack = link->faults ? fabric_fault_delay(fabric, direction) + longest : 0;
+    TAILQ_INIT(&point->sent);
+    SLIST_INSERT_HEAD(&link->drops.watchers, &point->sender.watcher, peers);
+    SLIST_INSERT_HEAD(&fabric->senders[direction ^ 1]->refused.watchers, &point->receiver.watcher,
+                      peers);
+    if (!point->is_recorded)
+        return;
+    SLIST_INSERT_HEAD(&link->watchers, &point->watcher, peers);
+    capture->wait = MAX(capture->wait, link->delay + 2 * longest + point->slack);
+    fabric_keep_in_step(fabric, direction);
 }
 
 void capture_start(struct capture *capture)
 {
-    struct {
-        uint32_t magic;
-        uint16_t major, minor;
-        int64_t length;
-    } section = {BYTE_ORDER_MAGIC, 1, 0, -1};
-    write_block(capture->file, BLOCK_SECTION, &section, sizeof(section), "", 0);
-
-    for (uint32_t i = 0; i < capture->count; i++) {
-        const char *name = capture->points[i].name.text;
-        struct {
-            uint16_t link_type, reserved;
-            uint32_t snap_length;
-            uint16_t resolution_option[2];
-            uint8_t resolution[4];
-            uint16_t name_option[2];
-        } head = {LINK_TYPE_ETHERNET,  0,
-                  UINT16_MAX,          {OPTION_RESOLUTION, 1},
-                  {NANOSECOND_DIGITS}, {OPTION_NAME, (uint16_t)strlen(name)}};
-        write_block(capture->file, BLOCK_INTERFACE, &head, sizeof(head), name, strlen(name));
+    const struct scenario *scenario = capture->fabric->scenario;
+    for (uint32_t direction = 0; direction < 2 * scenario->cable_count; direction++)
+        watch(capture, direction);
+    capture->wait = time_after(placement_window(capture->fabric), capture->wait);
+    capture->is_running = true;
+    pcapng_write_section(capture->out.stream);
+    for (uint32_t i = 0; i < capture->interface_count; i++) {
+        uint32_t direction = capture->interfaces[i]->direction;
+        pcapng_write_interface(capture->out.stream,
+                               scenario_direction_name(scenario, direction).text,
+                               (uint64_t)scenario->cables[direction / 2].rate);
     }
 }
 
-bool capture_close(struct capture *capture, json_t *warnings)
+void capture_flush(struct capture *capture)
 {
-    write_records(capture, NEVER);
-    bool written = !capture->file || outputs_close(capture->file, capture->path, warnings);
-    if (capture->lacked_memory) {
-        warn_about(warnings, "capture_incomplete", capture->path,
-                   "memory ran out, and frames are missing; name fewer links with --capture-link");
-        written = false;
+    if (!capture->is_running || !capture->out.spool.stream)
+        return;
+    settle(capture, capture->fabric->course.time - capture->wait);
+    fflush(capture->out.stream);
+}
+
+void capture_stop(struct capture *capture)
+{
+    struct fabric *fabric = capture->fabric;
+    for (uint32_t i = 0; capture->is_running && i < 2 * fabric->scenario->cable_count; i++) {
+        struct capture_point *point = &capture->points[i];
+        struct link *link = &fabric->senders[i]->link;
+        SLIST_REMOVE(&link->drops.watchers, &point->sender.watcher, drop_watcher, peers);
+        SLIST_REMOVE(&fabric->senders[i ^ 1]->refused.watchers, &point->receiver.watcher,
+                     drop_watcher, peers);
+        if (point->is_recorded)
+            SLIST_REMOVE(&link->watchers, &point->watcher, link_watcher, peers);
     }
-    free(capture->waiting);
+    capture->is_running = false;
+}
+
+static bool close_file(struct capture_file *out, const char *path, json_t *warnings)
+{
+    if (out->spool.stream && !spool_close(&out->spool)) {
+        warn_about(warnings, "write_failed", path,
+                   "the file is incomplete; free some disk space, or keep its reader reading");
+        fclose(out->file);
+        return false;
+    }
+    return !out->file || outputs_close(out->file, path, warnings);
+}
+
+bool capture_close(struct capture *capture, const char *path, json_t *warnings)
+{
+    struct capture_file *out = &capture->out;
+    settle(capture, NEVER);
+    if (out->ring_taken && !out->ring_end)
+        warn_about(
+            warnings, "capture_saw_no_drop", path,
+            "no frame that it took was lost, so it holds the last ones; if any were dropped, "
+            "widen its links or its filter");
+    capture_file_finish(out);
+    bool is_whole = close_file(out, path, warnings) && !capture->waiting.is_short && !out->missed;
+    if (capture->waiting.is_short)
+        warn_about(warnings, "capture_incomplete", path,
+                   "memory ran out, and frames are missing; name fewer links with --capture-link");
+    if (out->missed)
+        warn_about(warnings, "capture_incomplete", path,
+                   "%lu frames are missing, since they came faster than it was read or written; "
+                   "name fewer links, or add a filter",
+                   out->missed);
+    frame_filter_release(&capture->filter);
+    free(capture->waiting.items);
+    free(capture->interfaces);
     free(capture->points);
-    *capture = (struct capture){0};
-    return written;
+    *capture = (struct capture){.out.written = out->written};
+    return is_whole;
 }

@@ -4,32 +4,50 @@
  */
 #pragma once
 
-#include <pthread.h>
-
+#include "core/list.h"
 #include "fabric/fabric.h"
-#include "host/outputs.h"
+#include "host/capture_file.h"
+#include "host/frame_filter.h"
 
-struct capture {
-    const char *path;
-    FILE *file;
-    struct capture_point *points;
-    uint32_t count;
-    picos window; /* by which a worker may be ahead of another */
-
-    /* Frames wait here until no earlier one can come. */
-    pthread_mutex_t lock;
-    struct record **waiting;
-    size_t waiting_count, room;
-    bool lacked_memory;
+enum {
+    LARGEST_CAPTURE_RING = 1000000
 };
 
-/* With no `links`, every link. Close it even after a failure. */
-int capture_open(struct capture *capture, struct fabric *fabric, const char *path,
-                 const char *const *links, size_t link_count, struct outputs *outputs,
-                 struct problem *problem);
+struct capture_plan {
+    const char *const *links; /* with none, every link */
+    size_t link_count;
+    const char *filter; /* or NULL */
+    long ring;          /* or 0 */
+};
 
-/* After outputs_begin. */
+struct capture {
+    struct fabric *fabric;
+    struct capture_point *points;      /* by direction */
+    struct capture_point **interfaces; /* those that are recorded */
+    uint32_t interface_count;
+    struct frame_filter filter;
+    struct capture_file out;
+    bool is_running;
+
+    /* Frames wait here until no earlier one can come, and they have arrived or been lost. */
+    pthread_mutex_t lock;
+    picos wait;
+    struct list waiting;
+    size_t settle_at; /* so many of them */
+};
+
+/* Close it even after a failure. A zeroed one may be closed too. */
+int capture_prepare(struct capture *capture, struct fabric *fabric, const struct capture_plan *plan,
+                    struct problem *problem);
+
+/* Takes the file. If it `must_not_wait`, frames are left out when its reader is far behind. */
+int capture_use_file(struct capture *capture, FILE *file, bool must_not_wait,
+                     struct problem *problem);
+
+/* These three while no worker runs. */
 void capture_start(struct capture *capture);
+void capture_flush(struct capture *capture); /* for one who reads it as it grows */
+void capture_stop(struct capture *capture);
 
-/* False if the file could not be written in full. */
-bool capture_close(struct capture *capture, json_t *warnings);
+/* After that, on any thread, since it may wait. False if the file was not written in full. */
+bool capture_close(struct capture *capture, const char *path, json_t *warnings);

@@ -96,6 +96,34 @@ FILE *outputs_open(struct outputs *outputs, const char *path, struct problem *pr
     return stream;
 }
 
+FILE *outputs_open_in(struct outputs *outputs, const char *folder, const char *name,
+                      struct problem *problem)
+{
+    char path[PATH_MAX];
+    struct stat status;
+    bool is_new = mkdir(folder, 0777) == 0;
+    if (!is_new && errno != EEXIST) {
+        problem_describe(problem,
+                         "cannot make the folder %s (%s); choose one in a folder you can write to",
+                         folder, strerror(errno));
+        return NULL;
+    }
+    struct known_file *made =
+        is_new && stat(folder, &status) == 0 ? remember(outputs, &status) : NULL;
+    if (made) {
+        made->created = true;
+        snprintf(made->path, sizeof(made->path), "%s", folder);
+    }
+    snprintf(path, sizeof(path), "%s/%s", folder, name);
+    return outputs_open(outputs, path, problem);
+}
+
+bool outputs_is_plain(FILE *file)
+{
+    struct stat status;
+    return fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode);
+}
+
 void outputs_begin(struct outputs *outputs)
 {
     for (struct known_file *file = outputs->files; file; file = file->next) {
@@ -119,6 +147,6 @@ void outputs_release(struct outputs *outputs)
 {
     for (const struct known_file *file = outputs->files; file; file = file->next)
         if (file->created)
-            unlink(file->path);
+            remove(file->path);
     arena_release(&outputs->arena);
 }

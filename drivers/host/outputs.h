@@ -23,6 +23,13 @@ int outputs_check_unused(const struct outputs *outputs, const char *path, struct
 /* Opens a file for writing, but leaves what it holds until outputs_begin. */
 FILE *outputs_open(struct outputs *outputs, const char *path, struct problem *problem);
 
+/* The same in a folder, which is made if need be. */
+FILE *outputs_open_in(struct outputs *outputs, const char *folder, const char *name,
+                      struct problem *problem);
+
+/* Not a pipe, a socket or a device. */
+bool outputs_is_plain(FILE *file);
+
 /* Empties the opened files, once nothing else can keep the run from starting. */
 void outputs_begin(struct outputs *outputs);
 

@@ -1,4 +1,4 @@
-/* The folder and the files of --series. All but opening may be called on a zeroed one. */
+/* The files of --series. All but opening may be called on a zeroed one. */
 #pragma once
 
 #include "host/outputs.h"
@@ -7,7 +7,6 @@
 struct series_files {
     struct series series;
     const char *folder;
-    bool made_folder;
     FILE *ports, *flows, *variables;
 };
 
@@ -17,6 +16,3 @@ void series_files_start(struct series_files *files);
 
 /* False, with a warning, if they could not be written in full. */
 bool series_files_close(struct series_files *files, json_t *warnings);
-
-/* After outputs_release: removes a folder that was made for a run that never began. */
-void series_files_release(struct series_files *files);

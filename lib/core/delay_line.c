@@ -27,6 +27,11 @@ void delay_line_run_ahead(struct delay_line *line)
     line->event.handler = release_all_due;
 }
 
+void delay_line_keep_in_step(struct delay_line *line)
+{
+    line->event.handler = release_first;
+}
+
 void delay_line_init(struct delay_line *line, struct event_queue *events, frame_handler *deliver,
                      void *context)
 {

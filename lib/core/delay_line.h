@@ -21,6 +21,7 @@ void delay_line_init(struct delay_line *line, struct event_queue *events, frame_
  * present run, each with its own time, ahead of other events.
  */
 void delay_line_run_ahead(struct delay_line *line);
+void delay_line_keep_in_step(struct delay_line *line);
 
 /* For a frame that is due no earlier than any already in the line. */
 static inline void delay_line_push(struct delay_line *line, struct frame *frame)

@@ -52,10 +52,18 @@ void drops_count(struct drops *drops, enum drop_reason reason, uint32_t length, 
     drops->modelled_bytes += wire_bytes(length);
 }
 
+void drops_note(struct drops *drops, enum drop_reason reason, const struct frame *frame, picos now)
+{
+    drops_count(drops, reason, frame->length, now);
+    for (struct drop_watcher *watcher = SLIST_FIRST(&drops->watchers); watcher;
+         watcher = SLIST_NEXT(watcher, peers))
+        watcher->see(watcher, frame, reason, now);
+}
+
 void drop_frame(struct drops *drops, enum drop_reason reason, struct frame_pool *pool,
                 struct frame *frame, picos now)
 {
-    drops_count(drops, reason, frame->length, now);
+    drops_note(drops, reason, frame, now);
     frame_free(pool, frame);
 }
 

@@ -1,6 +1,8 @@
 /* Every way to lose a frame, declared once. */
 #pragma once
 
+#include <sys/queue.h>
+
 #include "core/frame.h"
 
 enum drop_reason {
@@ -38,15 +40,25 @@ struct drop_description {
 
 extern const struct drop_description drop_descriptions[DROP_REASONS];
 
+struct drop_watcher {
+    void (*see)(struct drop_watcher *watcher, const struct frame *frame, enum drop_reason reason,
+                picos now);
+    SLIST_ENTRY(drop_watcher) peers;
+};
+
 struct drops {
     uint64_t frames[DROP_REASONS];
     uint64_t modelled_frames;
     uint64_t modelled_bytes; /* on the wire */
     picos first;             /* of the modelled ones, if any */
+    SLIST_HEAD(, drop_watcher) watchers;
 };
 
 /* Counts a frame that never became a descriptor. */
 void drops_count(struct drops *drops, enum drop_reason reason, uint32_t length, picos now);
+
+/* Counts the frame, which stays the caller's. */
+void drops_note(struct drops *drops, enum drop_reason reason, const struct frame *frame, picos now);
 
 /* Counts the frame and frees it. */
 void drop_frame(struct drops *drops, enum drop_reason reason, struct frame_pool *pool,

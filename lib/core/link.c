@@ -65,8 +65,9 @@ static inline picos serialise(struct link *link, struct frame *frame, picos star
     link->bytes += bytes;
     link->shard->hops++;
     frame->time = link->busy_until + link->delay;
-    if (RARELY(link->watcher))
-        link->watcher->see(link->watcher, frame, start);
+    for (struct link_watcher *watcher = SLIST_FIRST(&link->watchers); RARELY(watcher);
+         watcher = SLIST_NEXT(watcher, peers))
+        watcher->see(watcher, frame, start);
     return duration;
 }
 

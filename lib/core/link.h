@@ -7,6 +7,7 @@
 /* Sees each frame as it starts onto a link, before any fault. */
 struct link_watcher {
     void (*see)(struct link_watcher *watcher, const struct frame *frame, picos now);
+    SLIST_ENTRY(link_watcher) peers;
 };
 
 struct link {
@@ -15,7 +16,7 @@ struct link {
     picos delay, busy_until;
     struct shard *shard, *far_shard;
     struct fault *faults;
-    struct link_watcher *watcher;
+    SLIST_HEAD(, link_watcher) watchers;
     bool crosses_shards;
     uint64_t frames, bytes; /* bytes on the wire */
     int64_t rate;

@@ -32,3 +32,9 @@ static inline struct traffic_key traffic_key_of(const struct frame *frame)
     }
     return key;
 }
+
+static inline bool traffic_keys_match(const struct traffic_key *a, const struct traffic_key *b)
+{
+    return a->source_mac == b->source_mac && a->number == b->number &&
+           a->destination == b->destination && a->kind == b->kind;
+}

@@ -214,12 +214,21 @@ void edge_attach(struct edge *edge, struct edge_driver *driver)
 
 void edge_run_ahead(struct edge *edge, struct port *far)
 {
-    /* Faults lose and reorder frames, and a capture is written in the order of events. */
-    if (far->link.faults || edge->port.link.watcher || edge->watcher || edge->port.credits ||
-        edge->port.owner != &plain || edge->driver->invite)
+    /* Faults lose and reorder frames. */
+    if (far->link.faults || edge->watcher || edge->port.credits || edge->port.owner != &plain ||
+        edge->driver->invite)
         return;
     edge->far = far;
     edge->lookahead = link_lookahead(&far->link);
     edge->arrivals.event.handler = arrive_together;
     delay_line_run_ahead(&far->link.in_flight);
+}
+
+void edge_keep_in_step(struct edge *edge)
+{
+    if (!edge->far)
+        return;
+    delay_line_keep_in_step(&edge->arrivals);
+    delay_line_keep_in_step(&edge->far->link.in_flight);
+    edge->far = NULL;
 }

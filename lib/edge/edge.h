@@ -40,8 +40,8 @@ struct edge {
     uint32_t expected; /* frames accepted whose time has not yet come */
     uint64_t order;
     const struct mac_entry *recent_source, *recent_destination;
-    picos longest_wait;     /* of a frame, for the link */
-    const struct port *far; /* these two if the edge runs ahead */
+    picos longest_wait; /* of a frame, for the link */
+    struct port *far;   /* these two if the edge runs ahead */
     picos lookahead;
     struct delay_line arrivals;
     struct link_watcher *watcher; /* of what the host sends, pauses too; or NULL */
@@ -73,6 +73,9 @@ void edge_attach(struct edge *edge, struct edge_driver *driver);
  * so this is for live runs, which need not repeat exactly.
  */
 void edge_run_ahead(struct edge *edge, struct port *far);
+
+/* Undoes that, between events. */
+void edge_keep_in_step(struct edge *edge);
 
 /*
  * Takes a frame from the host, with `bytes`, `handle`, `length` and `time` set. Its time is no

@@ -109,6 +109,9 @@ void fabric_release(struct fabric *fabric);
 /* The switch port that sends in a direction; NULL if a host does. */
 struct switch_port *fabric_switch_port(const struct fabric *fabric, uint32_t direction);
 
+/* Before a capture or a fault is put on a link: both need its frames in the order of events. */
+void fabric_keep_in_step(struct fabric *fabric, uint32_t direction);
+
 /* The most by which faults can lengthen a trip in one direction. */
 picos fabric_fault_delay(const struct fabric *fabric, uint32_t direction);
 

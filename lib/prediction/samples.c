@@ -61,7 +61,7 @@ bool samples_gather(struct fabric *fabric, struct list *samples)
         if (!watch)
             return false;
         *watch = (struct port_watch){{see}, port, samples};
-        port->port.link.watcher = &watch->watcher;
+        SLIST_INSERT_HEAD(&port->port.link.watchers, &watch->watcher, peers);
     }
     return true;
 }

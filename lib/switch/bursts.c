@@ -21,10 +21,7 @@ static inline struct flow_slot *slot_for(const struct burst_watch *watch,
     uint64_t mixed = (key->source_mac ^ (uint64_t)key->number << 24) * GOLDEN_RATIO_64;
     for (uint32_t at = (uint32_t)(mixed >> 48) + key->destination;; at++) {
         struct flow_slot *slot = &watch->slots[at & (watch->room - 1)];
-        const struct traffic_key *held = &slot->flow.key;
-        if (slot->burst != watch->count ||
-            (held->source_mac == key->source_mac && held->number == key->number &&
-             held->destination == key->destination && held->kind == key->kind))
+        if (slot->burst != watch->count || traffic_keys_match(&slot->flow.key, key))
             return slot;
     }
 }

@@ -60,7 +60,7 @@ static inline bool admit_lossless(struct switch_port *ingress, const struct fram
         if (!ingress->credited && (group->used || group->headroom_used))
             pfc_stop(ingress, frame->priority, now);
         if (admission == REFUSED)
-            drops_count(&ingress->port.refused, DROP_HEADROOM, frame->length, now);
+            drops_note(&ingress->port.refused, DROP_HEADROOM, frame, now);
     }
     return admission != REFUSED;
 }
@@ -85,7 +85,7 @@ static inline bool lossy_queue_accepts(struct switch_port *egress, const struct 
         reason = DROP_WRED;
     else
         return true;
-    drops_count(&egress->port.link.drops, reason, frame->length, now);
+    drops_note(&egress->port.link.drops, reason, frame, now);
     return false;
 }
 
@@ -129,7 +129,7 @@ __attribute__((noinline)) static void flood(struct switch_port *ingress, struct 
             continue;
         struct frame *copy = frame_clone(pool, frame);
         if (!copy) {
-            drops_count(&egress->port.link.drops, DROP_NO_MEMORY, frame->length, now);
+            drops_note(&egress->port.link.drops, DROP_NO_MEMORY, frame, now);
             continue;
         }
         copy->tally = frame;

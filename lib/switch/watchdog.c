@@ -175,7 +175,7 @@ bool watchdog_drops_arrival(struct switch_port *ingress, const struct frame *fra
     count(&watchdog_of(ingress)->queues[frame->priority], drops ? WATCHDOG_RX_DROP : WATCHDOG_RX_OK,
           1);
     if (drops)
-        drops_count(&ingress->port.refused, DROP_WATCHDOG, frame->length, now);
+        drops_note(&ingress->port.refused, DROP_WATCHDOG, frame, now);
     return drops;
 }
 
@@ -184,6 +184,6 @@ bool watchdog_drops_departure(struct switch_port *egress, const struct frame *fr
     if (!is_stormed(egress, frame, now) || action_of(egress) != WATCHDOG_DROPS)
         return false;
     count(&watchdog_of(egress)->queues[frame->priority], WATCHDOG_TX_DROP, 1);
-    drops_count(&egress->port.link.drops, DROP_WATCHDOG, frame->length, now);
+    drops_note(&egress->port.link.drops, DROP_WATCHDOG, frame, now);
     return true;
 }

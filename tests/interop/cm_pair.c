@@ -96,7 +96,7 @@ static void start(struct pair *pair, struct side *side, struct modelled_host *ho
     if (!host)
         return;
     *side = (struct side){.pair = pair, .watcher = {see_frame}};
-    host->nic.port.link.watcher = &side->watcher;
+    SLIST_INSERT_HEAD(&host->nic.port.link.watchers, &side->watcher, peers);
     require(cm_start(&side->cm, &host->nic, &cm_owner, 1, 0));
     require(qp_create(&side->qp, &host->nic, QP_RC, &qp_owner, &domain));
 }

@@ -12,6 +12,7 @@
 #include "exercise.h"
 #include "fiber.h"
 #include "host/capture.h"
+#include "host/outputs.h"
 #include "host/plugin.h"
 #include "host/signals.h"
 #include "nic_endpoint.h"
@@ -71,6 +72,7 @@ int main(int count, char **words)
     struct problem problem = {""};
     struct outputs outputs = {0};
     struct capture capture;
+    FILE *file;
     static struct lab lab;
     json_t *warnings = json_array();
     struct live *live = live_create();
@@ -79,11 +81,13 @@ int main(int count, char **words)
     signals_catch();
     json_t *document =
         document_parse("scenario", words[SCENARIO], strlen(words[SCENARIO]), &problem);
-    bool failed =
-        !document || scenario_read(&scenario, document, &machine_loaders, &problem) ||
-        fabric_build(&fabric, &scenario, 1, &problem) ||
-        !lab_init(&lab, &fabric, (struct lab_options){.warnings = warnings}) ||
-        capture_open(&capture, &fabric, words[CAPTURE], links, COUNT_OF(links), &outputs, &problem);
+    bool failed = !document || scenario_read(&scenario, document, &machine_loaders, &problem) ||
+                  fabric_build(&fabric, &scenario, 1, &problem) ||
+                  !lab_init(&lab, &fabric, (struct lab_options){.warnings = warnings}) ||
+                  capture_prepare(&capture, &fabric, &(struct capture_plan){links, COUNT_OF(links)},
+                                  &problem) ||
+                  !(file = outputs_open(&outputs, words[CAPTURE], &problem)) ||
+                  capture_use_file(&capture, file, false, &problem);
     EXPECT(live && !failed, "%s", problem.text);
     live_expect(live, &fabric);
     EXPECT(live_bind(live, &fabric, &lab, &problem) == 0, "%s", problem.text);
@@ -96,7 +100,8 @@ int main(int count, char **words)
     fiber_start(&fabric.shards[0], play);
     live_run(live, NULL);
 
-    bool written = capture_close(&capture, warnings);
+    capture_stop(&capture);
+    bool written = capture_close(&capture, words[CAPTURE], warnings);
     json_t *result = result_build(&fabric, warnings);
     json_object_set_new(result, "operations", json_integer(operations));
     json_dumpf(result, stdout, 0);

@@ -53,7 +53,8 @@ TEST(just_the_samples_of_the_last_200_us_before_the_first_drop_are_labelled)
     require(samples_gather(&rig->fabric, &samples));
     /* The ports that carry ACKs share the pool, and would give samples too. */
     for (uint32_t host = 1; host < 3; host++)
-        rig->fabric.senders[2 * rig->fabric.scenario->hosts[host].cable + 1]->link.watcher = NULL;
+        SLIST_INIT(
+            &rig->fabric.senders[2 * rig->fabric.scenario->hosts[host].cable + 1]->link.watchers);
     picos first_drop = rig_figure(rig_run(rig), "totals.first_drop_ns") * NANOSECOND;
     const struct port_sample *all = samples.items;
     assert_near(samples.count, 100, 2);

@@ -30,7 +30,7 @@ TEST(the_trailer_follows_the_icrc_and_has_a_record_for_each_hop)
         1, "{" CLOS ", 'nic': {'telemetry_every': 1, 'mtu': 1024}, 'workload': [{'kind': 'flow', "
            "'from': 'h0', 'to': 'h3', 'bytes': 2048, 'start': '1us', 'deadline': '50us'}]}");
     uint32_t last_hop = 2 * rig->scenario.hosts[3].cable + 1;
-    rig->fabric.senders[last_hop]->link.watcher = &tap.watcher;
+    SLIST_INSERT_HEAD(&rig->fabric.senders[last_hop]->link.watchers, &tap.watcher, peers);
     rig_run(rig);
     struct headers headers;
     const uint8_t *end = tap.bytes + tap.length;

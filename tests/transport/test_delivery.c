@@ -209,7 +209,8 @@ static void run_seed(const char *const recoveries[2], struct tally *tally)
         draw_connection(&trial);
     for (uint32_t host = 0; host < 2; host++) {
         trial.lookouts[host] = (struct lookout){{see_answer}, bench, host};
-        bench->ends[host].qp.nic->port.link.watcher = &trial.lookouts[host].watcher;
+        SLIST_INSERT_HEAD(&bench->ends[host].qp.nic->port.link.watchers,
+                          &trial.lookouts[host].watcher, peers);
     }
     post_everything(&trial);
     HOLDS(bench_runs_out(bench));

@@ -160,7 +160,7 @@ const struct log *rig_watch(struct rig *rig, const char *direction)
     require(rig->watch_count < RIG_WATCHES);
     struct log *log = &rig->watches[rig->watch_count++];
     log->watcher.see = see;
-    rig->fabric.senders[found[0]]->link.watcher = &log->watcher;
+    SLIST_INSERT_HEAD(&rig->fabric.senders[found[0]]->link.watchers, &log->watcher, peers);
     return log;
 }
 
