@@ -72,6 +72,14 @@ static int put(json_t *parent, const char *key, size_t length, size_t index, jso
     return json_array_set_new(parent, index, value);
 }
 
+/* In place of nothing, or of the true or false that stands for a group's `enabled`. */
+static json_t *new_container(json_t *shorthand, bool is_list)
+{
+    if (shorthand)
+        return json_pack("{sO}", "enabled", shorthand);
+    return is_list ? json_array() : json_object();
+}
+
 /* Finds the container in which the path's last key goes. */
 static json_t *descend(json_t *parent, const char *path, const char **key, size_t *index,
                        struct problem *problem)
@@ -89,17 +97,15 @@ static json_t *descend(json_t *parent, const char *path, const char **key, size_
             return NULL;
         }
         if (!json_is_array(parent) && !json_is_object(parent)) {
-            problem_describe(problem, "%.*s has no parts; set it as a whole%s", above, path,
-                             json_is_boolean(parent) ? ", or give its true or false as `enabled`"
-                                                     : "");
+            problem_describe(problem, "%.*s has no parts; set it as a whole", above, path);
             return NULL;
         }
         if (!(*key)[length])
             return parent;
         json_t *child = json_is_array(parent) ? json_array_get(parent, *index)
                                               : json_object_getn(parent, *key, length);
-        if (!child) {
-            child = *key == path && names_a_list(*key, length) ? json_array() : json_object();
+        if (!child || json_is_boolean(child)) {
+            child = new_container(child, *key == path && names_a_list(*key, length));
             if (put(parent, *key, length, *index, child)) {
                 problem_describe(problem, "the key is not UTF-8; type it again");
                 return NULL;
