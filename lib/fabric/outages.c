@@ -164,10 +164,10 @@ picos outages_last_hope(const struct fabric *fabric)
     return last;
 }
 
-/* How long a queue pair goes on trying after its last progress. */
+/* From a queue pair's last progress until its last try, which must find the new routes. */
 static double patience_of(const struct nic_settings *nic)
 {
-    return (double)nic->timeout * ((double)nic->retries + 1);
+    return (double)nic->timeout * (double)nic->retries;
 }
 
 static bool needs_reconvergence(const struct scenario *scenario, const struct fault_spec *fault)
@@ -189,7 +189,8 @@ void outages_warn(const struct fabric *fabric, json_t *warnings)
         if (patience_of(&host->nic) > (double)scenario->reconvergence)
             continue;
         warn_about(warnings, "reconvergence_outlasts_retries", "reconvergence",
-                   "routes take %s to avoid %s, and %s gives up after %s, so flows that cross it "
+                   "routes take %s to avoid %s, and %s makes its last try after %s, so flows that "
+                   "cross it "
                    "fail; lower it, or raise nic.timeout or nic.retries",
                    TIME_TEXT(scenario->reconvergence), fault_site(&scenario->faults[fault]),
                    host->name, TIME_TEXT(patience_of(&host->nic)));

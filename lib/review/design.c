@@ -8,9 +8,14 @@
 #include "fabric/pauses.h"
 #include "fabric/reach.h"
 #include "fabric/static_routes.h"
+#include "review/class_checks.h"
+#include "review/cycles.h"
 #include "review/device_checks.h"
+#include "review/idle_settings.h"
+#include "review/incasts.h"
 #include "review/job_checks.h"
 #include "review/mechanism_checks.h"
+#include "review/oversubscription.h"
 #include "review/switch_design.h"
 #include "scenario/setting.h"
 
@@ -46,36 +51,6 @@ static void check_senders(const struct fabric *fabric, json_t *warnings)
                        "itself, and at once; set edge.obey_pauses to true");
 }
 
-static bool is_lossless_at(const struct scenario *scenario, uint32_t host, int priority)
-{
-    return lossless_priorities(scenario_access_settings(scenario, host)) >> priority & 1;
-}
-
-static void check_workload_class(const struct fabric *fabric, json_t *warnings)
-{
-    const struct scenario *scenario = fabric->scenario;
-    int first = -1;
-    for (const struct workload_item *item = scenario->items;
-         item < scenario->items + scenario->item_count; item++) {
-        bool is_raw = item->kind == WORKLOAD_RAW;
-        for (uint32_t i = item->first_flow; i < item->first_flow + item->flow_count; i++) {
-            const struct flow_spec *spec = is_raw ? &scenario->raw_flows[i] : &scenario->flows[i];
-            if (spec->is_scale_up || !scenario_access_settings(scenario, spec->from)->pfc.enabled)
-                continue;
-            int priority =
-                is_raw ? fabric->raw_flows[i].priority : fabric->flows[i].stripes->source.priority;
-            if (is_lossless_at(scenario, spec->from, priority))
-                return;
-            first = first < 0 ? priority : first;
-        }
-    }
-    if (first >= 0)
-        warn_about(warnings, "workload_is_lossy", "workload",
-                   "PFC is on, but none of it is in a lossless priority (the first flow is in %d); "
-                   "change its dscp, or switch.pfc.priorities",
-                   first);
-}
-
 static void check_receive_buffers(const struct fabric *fabric, json_t *warnings)
 {
     for (uint32_t i = 0; i < fabric->scenario->host_count; i++) {
@@ -93,6 +68,21 @@ static void check_receive_buffers(const struct fabric *fabric, json_t *warnings)
     }
 }
 
+/* A round trip, and the packets that go before the first to ask for an ACK. */
+static picos first_answer_time(const struct flow *flow)
+{
+    const struct qp *source = &flow->stripes->source;
+    const struct flow_settings *settings = &flow->spec->item->flow;
+    if (settings->op == WORK_READ || flow->spec->item->job_spec)
+        return flow->round_trip;
+    int64_t bytes = stripe_part_of(flow->stripes, MIN(flow->spec->bytes, settings->message));
+    int64_t packets = MIN(MIN(bytes, source->settings.window) / source->settings.mtu,
+                          source->nic->settings->ack_every);
+    int64_t ahead = MAX(packets - 1, 0) * flow_packet_bytes(flow);
+    return time_after(flow->round_trip,
+                      time_of_bytes(ahead, MIN(flow->path_rate, source->settings.rate)));
+}
+
 /* Each warning is given once, for the first flow that earns it. */
 static void check_flows(const struct fabric *fabric, json_t *warnings)
 {
@@ -100,6 +90,7 @@ static void check_flows(const struct fabric *fabric, json_t *warnings)
     bool fell_back = false;
     bool hasty = false;
     bool untold = false;
+    bool shrank = false;
     for (uint32_t i = 0; i < scenario->flow_count; i++) {
         const struct flow *flow = &fabric->flows[i];
         if (flow->transfer)
@@ -116,12 +107,19 @@ static void check_flows(const struct fabric *fabric, json_t *warnings)
                        "%s has DCQCN, but %s sends it no CNPs, so it never slows down; give both "
                        "the same",
                        from->name, to->name);
+        if (!shrank && (shrank = from->nic.mtu != to->nic.mtu))
+            warn_about(
+                warnings, "path_mtu_differs", "nic.mtu",
+                "it is %ld on %s and %ld on %s, so their flows use the smaller, and lose more "
+                "of the link to headers; give both the same",
+                from->nic.mtu, from->name, to->nic.mtu, to->name);
         picos timeout = flow->stripes->requester->settings.timeout;
-        if (!hasty && (hasty = timeout <= flow->round_trip))
+        if (!hasty && (hasty = timeout <= first_answer_time(flow)))
             warn_about(warnings, "timeout_below_round_trip", "nic.timeout",
-                       "%s is no longer than the round trip of %s between %s and %s, so packets "
-                       "that were never lost are sent again; raise it",
-                       TIME_TEXT(timeout), TIME_TEXT(flow->round_trip), from->name, to->name);
+                       "%s is no longer than the %s in which %s can have its first ACK from %s, so "
+                       "packets that were never lost are sent again; raise it",
+                       TIME_TEXT(timeout), TIME_TEXT(first_answer_time(flow)), from->name,
+                       to->name);
     }
 }
 
@@ -153,7 +151,8 @@ static void check_host_timers(const struct fabric *fabric, json_t *warnings)
         if (!attachment_is_external(host->attach.kind))
             continue;
         const struct switch_port *port = fabric_switch_port(fabric, 2 * host->cable + 1);
-        picos wait = time_of_bytes((int64_t)design_deepest_queue(port), port->port.rate);
+        double deepest = design_queue_room(port, port->node->lossless, port->node->port_count - 1);
+        picos wait = time_of_bytes((int64_t)deepest, port->port.rate);
         double wall = ((double)wait + 4 * (double)host->delay) * scenario->dilation;
         if (wall > longest) {
             longest = wall;
@@ -220,29 +219,15 @@ static void check_stand_ins(const struct fabric *fabric, json_t *warnings)
         check_edge_pace(fabric, slowest_paced, warnings);
 }
 
-static void check_idle_settings(const struct scenario *scenario, json_t *warnings)
-{
-    bool is_given = false;
-    bool slows_any = false;
-    for (uint32_t i = 0; i < scenario->host_count; i++) {
-        is_given |= scenario->hosts[i].bottleneck != UNLIMITED;
-        slows_any |= scenario->hosts[i].bottleneck < scenario->hosts[i].rate;
-    }
-    if (is_given && !slows_any)
-        warn_about(
-            warnings, "bottleneck_too_wide", "topology.bottleneck",
-            "it is no slower than the links, so it does nothing; lower it, or raise topology.rate");
-}
-
 void design_check(const struct fabric *fabric, json_t *warnings)
 {
     design_check_switches(fabric, warnings);
     if (design_has_pfc(fabric)) {
         check_pause_loss(fabric, warnings);
         check_senders(fabric, warnings);
-        check_workload_class(fabric, warnings);
         check_receive_buffers(fabric, warnings);
     }
+    class_checks_warn(fabric, warnings);
     reach_warn(fabric, warnings);
     device_check(fabric, warnings);
     static_routes_warn(fabric, warnings);
@@ -255,7 +240,11 @@ void design_check(const struct fabric *fabric, json_t *warnings)
     balancing_check(fabric, warnings);
     check_host_timers(fabric, warnings);
     check_stand_ins(fabric, warnings);
-    check_idle_settings(fabric->scenario, warnings);
+    idle_settings_warn(fabric, warnings);
+    if ((design_has_pfc(fabric) && !cycles_warn(fabric, warnings)) ||
+        !oversubscription_warn(fabric, warnings) || !incasts_warn(fabric, warnings))
+        warn_about(warnings, "no_memory", "check",
+                   "memory ran short, so routes and loads were not reviewed in full; free some");
 }
 
 /* How long a window waits at the edge depends on the sender, so it shows only afterwards. */

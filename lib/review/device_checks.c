@@ -2,7 +2,6 @@
 
 #include "core/units.h"
 #include "core/warning.h"
-#include "scenario/tables.h"
 #include "switch/voq.h"
 
 static int64_t fastest_port(const struct switch_node *node)
@@ -65,36 +64,10 @@ static bool check_window(const struct switch_node *node, const char *name, json_
     return true;
 }
 
-static bool is_tuned(const struct voq_settings *voq, const struct voq_settings *plain)
-{
-    return voq->credit != plain->credit || voq->window != plain->window ||
-           voq->ports_per_ingress != plain->ports_per_ingress ||
-           voq->request_latency != plain->request_latency ||
-           voq->grant_latency != plain->grant_latency;
-}
-
-static void check_credits_are_used(const struct scenario *scenario, json_t *warnings)
-{
-    struct voq_settings plain = {0};
-    struct problem unused;
-    settings_read(&(struct reader){.problem = &unused}, voq_table, NULL, "", &plain);
-    bool any_is_tuned = false;
-    for (uint32_t i = 0; i < scenario->switch_count; i++) {
-        if (scenario->switches[i].settings.voq.enabled)
-            return;
-        any_is_tuned |= is_tuned(&scenario->switches[i].settings.voq, &plain);
-    }
-    if (any_is_tuned)
-        warn_about(warnings, "voq_is_off", "switch.voq",
-                   "no switch has virtual output queues, so these settings do nothing; set "
-                   "switch.voq.enabled");
-}
-
 void device_check(const struct fabric *fabric, json_t *warnings)
 {
     const struct scenario *scenario = fabric->scenario;
     check_chips(fabric, warnings);
-    check_credits_are_used(scenario, warnings);
     for (uint32_t i = 0; i < scenario->switch_count; i++)
         if (check_window(&fabric->switches[i], scenario->switches[i].name, warnings))
             break;

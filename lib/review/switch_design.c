@@ -2,6 +2,7 @@
 
 #include "core/units.h"
 #include "core/warning.h"
+#include "review/class_checks.h"
 #include "switch/pfc.h"
 
 /* True if it has warned. */
@@ -44,12 +45,15 @@ static double share_of(double alpha, int64_t pool)
     return alpha / (1 + alpha) * (double)pool;
 }
 
-double design_deepest_queue(const struct switch_port *port)
+double design_queue_room(const struct switch_port *port, bool is_lossless, uint32_t ingresses)
 {
     const struct buffer *buffer = &port->node->buffer;
-    if (port->node->lossless)
-        return share_of(buffer->alpha * (port->node->port_count - 1), buffer->shared.size);
-    return MIN(share_of(buffer->lossy_alpha, buffer->lossy->size), (double)buffer->queue_limit);
+    double reserved = (double)buffer->reserved * ingresses;
+    if (is_lossless)
+        return reserved + share_of(buffer->alpha * ingresses, buffer->shared.size);
+    double queues = port->credits ? ingresses : 1; /* each ingress has a virtual one */
+    return MIN(reserved + share_of(buffer->lossy_alpha * queues, buffer->lossy->size),
+               (double)buffer->queue_limit * queues);
 }
 
 bool design_has_pfc(const struct fabric *fabric)
@@ -141,8 +145,8 @@ static void check_headroom(const struct fabric *fabric, const struct switch_node
     if (pool && pool < survey.total)
         warn_about(warnings, "headroom_pool_oversubscribed", switch_name(fabric, node),
                    "if all its ports pause at once they need %s, and the pool has %s; raise "
-                   "switch.pfc.headroom_pool to rule out drops",
-                   BYTES_TEXT(survey.total), BYTES_TEXT(pool));
+                   "switch.pfc.headroom_pool to %ld to rule out drops",
+                   BYTES_TEXT(survey.total), BYTES_TEXT(pool), survey.total);
 }
 
 static bool check_pause_refresh(const struct fabric *fabric, const struct switch_port *port,
@@ -167,8 +171,7 @@ static bool check_pause_refresh(const struct fabric *fabric, const struct switch
 static bool check_marking(const struct fabric *fabric, const struct switch_port *port,
                           json_t *warnings)
 {
-    const struct buffer *buffer = &port->node->buffer;
-    double xoff = share_of(buffer->alpha, buffer->shared.size) + (double)buffer->reserved;
+    double xoff = design_queue_room(port, true, 1);
     if (!(port->marked & port->node->lossless) || xoff > (double)port->settings->ecn.kmin)
         return false;
     warn_about(warnings, "pause_before_marking", "switch.ecn.kmin",
@@ -224,16 +227,36 @@ static bool check_far_classes(const struct fabric *fabric, const struct switch_p
     return false;
 }
 
-static bool check_frame_limit(const struct fabric *fabric, const struct switch_port *port,
-                              json_t *warnings)
+/* The longest that the workload sends, or that any host may. */
+static int64_t longest_frame_sent(const struct fabric *fabric)
 {
-    int64_t mtu = fabric->scenario->nic.mtu;
-    if (port->longest_frame >= frame_for_path_mtu(mtu))
-        return false;
-    warn_about(warnings, "max_frame_differs", switch_name(fabric, port->node),
-               "it drops frames over %u B, and path MTU %ld needs %ld; raise its max_frame",
-               port->longest_frame, mtu, frame_for_path_mtu(mtu));
-    return true;
+    const struct scenario *scenario = fabric->scenario;
+    int64_t longest = 0;
+    for (uint32_t i = 0; i < scenario->raw_flow_count; i++)
+        longest = MAX(longest, scenario->raw_flows[i].item->longest_frame);
+    for (uint32_t i = 0; i < scenario->flow_count; i++)
+        if (!fabric->flows[i].transfer)
+            longest =
+                MAX(longest, frame_for_path_mtu(fabric->flows[i].stripes->source.settings.mtu));
+    bool is_unknown = design_has_unknown_traffic(fabric);
+    for (uint32_t i = 0; is_unknown && i < scenario->host_count; i++)
+        longest = MAX(longest, frame_for_path_mtu(scenario->hosts[i].nic.mtu));
+    return MIN(longest, scenario->switching.max_frame);
+}
+
+static void check_frame_limits(const struct fabric *fabric, json_t *warnings)
+{
+    int64_t longest = longest_frame_sent(fabric);
+    for (uint32_t i = 0; i < fabric->scenario->switch_count; i++) {
+        const struct switch_node *node = &fabric->switches[i];
+        if (!node->port_count || node->ports->longest_frame >= longest)
+            continue;
+        warn_about(warnings, "max_frame_differs", switch_name(fabric, node),
+                   "it drops frames over %u B, and the hosts' MTU needs %ld; raise its max_frame, "
+                   "or lower nic.mtu",
+                   node->ports->longest_frame, longest);
+        return;
+    }
 }
 
 static bool check_marks_too(const struct fabric *fabric, const struct switch_port *port,
@@ -249,12 +272,13 @@ static bool check_marks_too(const struct fabric *fabric, const struct switch_por
 
 void design_check_switches(const struct fabric *fabric, json_t *warnings)
 {
-    static port_check *const checks[] = {check_pause_refresh, check_marking,     check_red_action,
-                                         check_far_pfc,       check_far_classes, check_frame_limit};
+    static port_check *const checks[] = {check_pause_refresh, check_marking, check_red_action,
+                                         check_far_pfc, check_far_classes};
     for (uint32_t i = 0; i < fabric->scenario->switch_count; i++)
         check_headroom(fabric, &fabric->switches[i], warnings);
     for (size_t i = 0; i < COUNT_OF(checks); i++)
         check_ports(fabric, checks[i], warnings);
+    check_frame_limits(fabric, warnings);
     if (fabric->scenario->nic.cc == CC_DCQCN && design_has_marking(fabric))
         check_ports(fabric, check_marks_too, warnings);
 }

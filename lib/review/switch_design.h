@@ -10,5 +10,5 @@ bool design_has_pfc(const struct fabric *fabric);
 bool design_has_marking(const struct fabric *fabric);
 bool design_has_trimming(const struct fabric *fabric);
 
-/* The most that the port's queue can hold, with every other port sending to it. */
-double design_deepest_queue(const struct switch_port *port);
+/* What the port's queue holds before it pauses or drops, with so many ports sending to it. */
+double design_queue_room(const struct switch_port *port, bool is_lossless, uint32_t ingresses);

@@ -73,10 +73,17 @@ until_true is_gone "$(cat "$scratch/child")"
 case_ "check"
 exits 0 "$ROCELAB" check config/incast.json --json --set switch.pfc.headroom=1KB
 holds '[.warnings[] | keys, .code, .where] == [["code", "message", "where"], "headroom_too_small", "h0->s0"]'
-for scenario in config/*.json; do
+# These are there to show a fault. All the others are healthy.
+declare -A faults=(
+    [deadlock]="routes_can_deadlock oversubscribed" [incast-32]=incast_overflows
+    [mixture-of-experts]=oversubscribed [open-mpi]=oversubscribed
+)
+shopt -s nullglob
+for scenario in config/*.json ../shared/scenarios/*.json; do
     exits 0 "$ROCELAB" check "$scenario" --json
-    holds '.warnings == []'
+    holds --arg codes "${faults[$(basename "$scenario" .json)]:-}" "[.warnings[].code] | join(\" \") == \$codes"
 done
+shopt -u nullglob
 
 case_ "bad input"
 printf '{\n"topology": }' >"$scratch/broken.json"

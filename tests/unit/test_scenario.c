@@ -105,6 +105,18 @@ TEST(set_makes_what_it_passes_through)
     json_decref(document);
 }
 
+TEST(set_opens_up_a_true_or_false_that_stands_for_a_group)
+{
+    struct rig *rig = rig_load(1, "line-rate",
+                               "'nic.credits': true, 'nic.credits.share': 0.5, "
+                               "'switch.trim': false, 'switch.trim.dscp': 7");
+    assert_true(rig->scenario.nic.credits.enabled);
+    assert_near(rig->scenario.nic.credits.share, 0.5, 0);
+    assert_false(rig->scenario.switching.trim.enabled);
+    assert_int_equal(rig->scenario.switching.trim.dscp, 7);
+    rig_free(rig);
+}
+
 TEST(designs_that_will_disappoint_are_warned_of)
 {
     static const char *const cases[][2] = {
@@ -114,7 +126,7 @@ TEST(designs_that_will_disappoint_are_warned_of)
         {"'faults': [{'link': 's0->h1', 'loss': 0.01}]", "pauses_can_be_lost"},
         {"'faults': [{'link': 's0->h1', 'drop': [1]}]", "pauses_can_be_lost"},
         {"'faults': [{'link': 'h1<->s0', 'down': true}]", "pauses_can_be_lost"},
-        {"'workload': [{'kind': 'raw', 'to': 'h0', 'dscp': 0}]", "workload_is_lossy"},
+        {"'workload': [{'kind': 'raw', 'from': 'h1', 'to': 'h0', 'dscp': 0}]", "workload_is_lossy"},
         /* 6.4 MB at 100G is 0.5 ms, which this dilation makes half a second. */
         {"'dilation': 1000, 'hosts': {'h0': {'attach': 'tap:x'}}", "outlasts_host_timers"},
     };
@@ -130,4 +142,5 @@ RUN_TESTS(cmocka_unit_test(the_defaults_are_the_documented_ones),
           cmocka_unit_test(a_hosts_settings_override_only_what_they_name),
           cmocka_unit_test(each_mistake_is_named_with_its_place_and_remedy),
           cmocka_unit_test(set_makes_what_it_passes_through),
+          cmocka_unit_test(set_opens_up_a_true_or_false_that_stands_for_a_group),
           cmocka_unit_test(designs_that_will_disappoint_are_warned_of))
