@@ -61,18 +61,20 @@ static const struct route_step *step_of(const struct fabric *fabric, const struc
 static int check_clashes(const struct fabric *fabric, struct problem *problem)
 {
     const struct static_routes *all = fabric->routing->static_routes;
+    const struct host_spec *hosts = fabric->scenario->hosts;
     for (const struct route_rule *rule = all->list.rules + 1; rule < end_of(all); rule++) {
         if (route_rule_order(rule - 1, rule) || rule[-1].entry == rule->entry)
             continue;
         uint32_t earlier = MIN(rule[-1].entry, rule->entry);
         uint32_t later = MAX(rule[-1].entry, rule->entry);
         if (rule->from != EVERY_HOST)
-            return FAIL(problem, "routes.%u: routes.%u pins h%u to h%u already; keep one of them",
-                        later, earlier, rule->from, rule->to);
+            return FAIL(problem, "routes.%u: routes.%u pins %s to %s already; keep one of them",
+                        later, earlier, hosts[rule->from].name, hosts[rule->to].name);
         return FAIL(problem,
-                    "routes.%u: routes.%u gives %s a route to h%u already; list all next hops in "
+                    "routes.%u: routes.%u gives %s a route to %s already; list all next hops in "
                     "one `via`",
-                    later, earlier, fabric->scenario->switches[rule->at].name, rule->to);
+                    later, earlier, fabric->scenario->switches[rule->at].name,
+                    hosts[rule->to].name);
     }
     return 0;
 }
@@ -174,9 +176,9 @@ static int refuse_loop(const struct fabric *fabric, const struct route_rule *rul
             APPEND(names.text, " -> ...");
     }
     return FAIL(problem,
-                "routes.%u: it sends frames for h%u into a forwarding loop, %s; give one of these "
+                "routes.%u: it sends frames for %s into a forwarding loop, %s; give one of these "
                 "switches a route that leads on (without one, each takes the shortest paths)",
-                rule->entry, rule->to, names.text);
+                rule->entry, fabric->scenario->hosts[rule->to].name, names.text);
 }
 
 static bool make_room(struct fabric *fabric, uint32_t rules)

@@ -26,8 +26,8 @@ static int find_modelled_host(const struct item_reader *at, const char *name, si
         return -1;
     if (at->scenario->hosts[*host].attach.kind != ATTACH_NONE)
         return FAIL(at->reader->problem,
-                    "h%u is attached and runs its own programs; name a host that has no `attach`",
-                    *host);
+                    "%s is attached and runs its own programs; name a host that has no `attach`",
+                    at->scenario->hosts[*host].name);
     return 0;
 }
 

@@ -16,8 +16,8 @@ int kv_cache_add_flows(struct item_reader *at)
         uint32_t to = at->to.hosts[i % at->to.count];
         if (from == to)
             return FAIL(at->reader->problem,
-                        "%s.to: h%u would send a cache to itself; keep it out of `from` or `to`",
-                        at->place, to);
+                        "%s.to: %s would send a cache to itself; keep it out of `from` or `to`",
+                        at->place, at->scenario->hosts[to].name);
         if (workload_add_flow(at, from, to, start, item->flow.bytes))
             return -1;
         double gaps =

@@ -36,8 +36,8 @@ static int check_receivers(const struct item_reader *at)
             return 0;
     if (at->to.count == 1)
         return 0;
-    return FAIL(at->reader->problem, "%s.to: it names h%u again and again; name each host once",
-                at->place, at->to.hosts[0]);
+    return FAIL(at->reader->problem, "%s.to: it names %s again and again; name each host once",
+                at->place, at->scenario->hosts[at->to.hosts[0]].name);
 }
 
 static int draw_flows(struct item_reader *at, const struct sizes *sizes, picos end)

@@ -134,9 +134,9 @@ static int read_listed(struct item_reader *at, struct arena *scratch)
     for (uint32_t i = 0; i < at->from.count; i++) {
         if (is_taken[at->from.hosts[i]])
             return FAIL(problem,
-                        "%s.ranks: h%u is another of its ranks already, or its storage; "
+                        "%s.ranks: %s is another of its ranks already, or its storage; "
                         "name each host once",
-                        at->place, at->from.hosts[i]);
+                        at->place, at->scenario->hosts[at->from.hosts[i]].name);
         is_taken[at->from.hosts[i]] = true;
     }
     return 0;

@@ -158,8 +158,8 @@ static int read_static_route(struct route_reader *at, const struct route_item *i
         return FAIL_AT(problem, "%s.switch", at->place);
     for (uint32_t i = 0; i < at->spec->to.count; i++)
         if (scenario_switch_of(scenario, at->spec->to.hosts[i]) == step->switch_index)
-            return FAIL(problem, "%s.to: h%u is on %s itself and needs no route; leave it out",
-                        at->place, at->spec->to.hosts[i], item->switch_name);
+            return FAIL(problem, "%s.to: %s is on %s itself and needs no route; leave it out",
+                        at->place, scenario->hosts[at->spec->to.hosts[i]].name, item->switch_name);
     if (check_names(at, "via", item->via, HOP_FORMS))
         return -1;
     for (size_t i = 0; i < name_count(item->via); i++)
@@ -171,12 +171,13 @@ static int read_static_route(struct route_reader *at, const struct route_item *i
 static int find_common_switch(struct route_reader *at, const char *key,
                               const struct route_ends *ends, uint32_t *index)
 {
+    const struct host_spec *hosts = at->scenario->hosts;
     *index = scenario_switch_of(at->scenario, ends->hosts[0]);
     for (uint32_t i = 1; i < ends->count; i++)
         if (scenario_switch_of(at->scenario, ends->hosts[i]) != *index)
             return FAIL(at->reader->problem,
-                        "%s.%s: h%u and h%u are on different switches; give each its own path",
-                        at->place, key, ends->hosts[0], ends->hosts[i]);
+                        "%s.%s: %s and %s are on different switches; give each its own path",
+                        at->place, key, hosts[ends->hosts[0]].name, hosts[ends->hosts[i]].name);
     return 0;
 }
 
@@ -211,8 +212,9 @@ static int read_pinned_path(struct route_reader *at, const struct route_item *it
         return -1;
     if (here == last)
         return FAIL(at->reader->problem,
-                    "%s: h%u and h%u are both on %s, so there is no path to pin; leave it out",
-                    at->place, spec->from.hosts[0], spec->to.hosts[0], switches[here].name);
+                    "%s: %s and %s are both on %s, so there is no path to pin; leave it out",
+                    at->place, at->scenario->hosts[spec->from.hosts[0]].name,
+                    at->scenario->hosts[spec->to.hosts[0]].name, switches[here].name);
     bool names_first = strcmp(name_at(item->path, 0), switches[here].name) == 0;
     for (size_t i = names_first; i < name_count(item->path); i++)
         if (extend_path(at, name_at(item->path, i), &here))
