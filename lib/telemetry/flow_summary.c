@@ -56,18 +56,41 @@ static void add_item(json_t *table, const json_t *variants, const json_t *item, 
                UNIT_FACTOR);
 }
 
+/* The items from `first` on, as one. Senders that go on for ever have nothing to complete. */
+static void add_other_items(json_t *table, const json_t *variants, size_t first, size_t count)
+{
+    char label[64];
+    snprintf(label, sizeof(label), "and %zu more, which --json lists", count);
+    table_add_row(table, label);
+    json_t *row = table_add_row(table, "  their flows complete");
+    for (size_t i = 0; i < json_array_size(variants); i++) {
+        const json_t *items = json_object_get(result_of(variants, i), "workload");
+        double complete = 0;
+        double flows = 0;
+        for (size_t k = first; k < json_array_size(items); k++) {
+            const json_t *item = json_array_get(items, k);
+            if (!json_object_get(item, "complete") || json_object_get(item, "period_ns"))
+                continue;
+            complete += number_at(item, "complete");
+            flows += number_at(item, "flows");
+        }
+        snprintf(label, sizeof(label), "%.0f of %.0f", complete, flows);
+        table_add_cell(row, flows > 0 ? label : "-");
+    }
+}
+
 void flow_summary_add_items(json_t *table, const json_t *variants)
 {
     const json_t *items = json_object_get(result_of(variants, 0), "workload");
     size_t count = 0;
+    size_t next = 0;
     for (size_t i = 0; i < json_array_size(items); i++)
-        if (json_object_get(json_array_get(items, i), "complete") && count++ < ITEMS_SHOWN)
+        if (json_object_get(json_array_get(items, i), "complete") && count++ < ITEMS_SHOWN) {
             add_item(table, variants, json_array_get(items, i), i);
-    if (count > ITEMS_SHOWN) {
-        char label[64];
-        snprintf(label, sizeof(label), "and %zu more, which --json lists", count - ITEMS_SHOWN);
-        table_add_row(table, label);
-    }
+            next = i + 1;
+        }
+    if (count > ITEMS_SHOWN)
+        add_other_items(table, variants, next, count - ITEMS_SHOWN);
 }
 
 static const json_t *find_flow(const json_t *result, const json_t *like)

@@ -23,6 +23,13 @@ exits 0 "$ROCELAB" import sonic "$scratch/odd.json"
 grep -qF '[2J' "$errors" || fail "the table was not named"
 ! grep -q $'\e' "$errors" "$result" || fail "an escape came through"
 
+case_ "of an item for each flow, the summary shows four and sums up the rest"
+"$ROCELAB" import hpcc $data/{pfc,star-8,incast-8x1MB}.txt 2>/dev/null >"$scratch/eight.json"
+exits 0 "$ROCELAB" sim "$scratch/eight.json" --set workload.6.start=1s --set stop=1ms
+same "$(grep -c '^workload\.' "$result")" 4 "items shown"
+grep -A 1 '^and 4 more, which' "$result" | grep -qE 'their flows complete +3 of 4$' ||
+    fail "the late flow is not accounted for"
+
 # That simulator's last completions, in us: see doc/validation.md.
 while read -r incast pfc dcqcn hpcc; do
     [[ -z ${SANITIZED:-} || $incast == 8x1MB ]] || continue
