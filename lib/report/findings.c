@@ -1,8 +1,9 @@
 /* What happened in one run, in words. */
+#include "report/findings.h"
+
 #include <string.h>
 
 #include "core/drop.h"
-#include "report/page.h"
 #include "report/track.h"
 
 enum {
@@ -14,27 +15,9 @@ enum {
 
 #define LEAST_IDLE_SHARE 0.2
 
-#define COUNT_AT(object, key) QUANTITY(AS_COUNT, figure_at(object, key))
-#define TIME_AT(object, key) QUANTITY(AS_NANOSECONDS, figure_at(object, key))
-
 static bool is(const json_t *object, const char *key, const char *wanted)
 {
     return text_at(object, key) && strcmp(text_at(object, key), wanted) == 0;
-}
-
-static struct phrase counted(double count, const char *noun)
-{
-    return phrase_of("%s %s%s", QUANTITY(AS_COUNT, count), noun, plural(count));
-}
-
-static void begin(FILE *out, const char *tone, const char *lead)
-{
-    markup(out, "<li class=\"%s\"><b>%s</b> ", tone, lead);
-}
-
-static void end(FILE *out)
-{
-    markup(out, "</li>\n");
 }
 
 static void tell_each(FILE *out, const json_t *result, const char *key,
@@ -57,19 +40,20 @@ static void tell_fidelity(FILE *out, const json_t *fidelity)
 {
     const json_t *reasons = json_object_get(fidelity, "reasons");
     bool is_faithful = json_is_true(json_object_get(fidelity, "faithful"));
-    begin(out, is_faithful ? "good" : "bad",
-          is_faithful ? "The live run was faithful." : "Not faithful: do not trust these figures.");
+    finding_begin(out, is_faithful ? "good" : "bad",
+                  is_faithful ? "The live run was faithful."
+                              : "Not faithful: do not trust these figures.");
     markup(out, "At dilation %s it was at worst %s late.",
            QUANTITY(AS_NUMBER, figure_at(fidelity, "dilation")), TIME_AT(fidelity, "max_late_ns"));
     for (size_t i = 0; i < json_array_size(reasons); i++)
         markup(out, "<br>%s.", json_string_value(json_array_get(reasons, i)));
-    end(out);
+    finding_end(out);
 }
 
 static void tell_deadlock(FILE *out, const json_t *deadlock)
 {
     const json_t *cycle = json_object_get(deadlock, "cycle");
-    begin(out, "bad", "PFC deadlock.");
+    finding_begin(out, "bad", "PFC deadlock.");
     markup(out,
            "From %s, each of these queues waited for the next:", TIME_AT(deadlock, "formed_ns"));
     for (size_t i = 0; i < MIN(json_array_size(cycle), 2 * (size_t)NAMES_TOLD); i++)
@@ -84,7 +68,7 @@ static void tell_deadlock(FILE *out, const json_t *deadlock)
         markup(out, ". It had cleared by %s.", TIME_AT(deadlock, "cleared_ns"));
     else
         markup(out, ". It never cleared.");
-    end(out);
+    finding_end(out);
 }
 
 static void tell_members(FILE *out, const char *label, const json_t *flows, double count)
@@ -110,7 +94,7 @@ static void tell_largest_tree(FILE *out, const json_t *result)
     const char *why = is(tree, "cause", "congestion")    ? "was overloaded"
                       : is(tree, "cause", "pause_storm") ? "sent a storm of pauses"
                                                          : "could not keep up";
-    begin(out, "pause", "Congestion tree.");
+    finding_begin(out, "pause", "Congestion tree.");
     markup(out, "<code>%s</code> %s, and PFC paused %s up to %s away, between %s and %s.",
            text_at(tree, "root"), why, counted(number_at(tree, "port_count"), "port").text,
            counted(number_at(tree, "depth"), "hop").text, TIME_AT(tree, "start_ns"),
@@ -122,7 +106,7 @@ static void tell_largest_tree(FILE *out, const json_t *result)
                  number_at(tree, "victim_count"));
     if (others > 0)
         markup(out, " Pauses also spread from %s.", counted(others, "lesser root").text);
-    end(out);
+    finding_end(out);
 }
 
 static void tell_slowest_step(FILE *out, const json_t *barriers)
@@ -146,9 +130,9 @@ static void tell_job(FILE *out, const json_t *job)
     bool is_done = !isnan(figure_at(job, "completion_ns"));
     double step = figure_at(json_object_get(job, "step_ns"), "mean");
     struct phrase name = titled(job, "The job");
-    begin(out, is_done ? "plain" : "bad",
-          is_done ? PHRASE("%s finished in %s.", name.text, TIME_AT(job, "completion_ns"))
-                  : PHRASE("%s did not finish.", name.text));
+    finding_begin(out, is_done ? "plain" : "bad",
+                  is_done ? PHRASE("%s finished in %s.", name.text, TIME_AT(job, "completion_ns"))
+                          : PHRASE("%s did not finish.", name.text));
     markup(out, "%s on %s", counted(number_at(job, "steps"), "step").text,
            counted(number_at(job, "gpus"), "GPU").text);
     if (step > 0)
@@ -167,7 +151,7 @@ static void tell_job(FILE *out, const json_t *job)
                QUANTITY(AS_NUMBER, figure_at(job, "idle_cost_per_run")),
                counted(number_at(job, "run_steps"), "step").text);
     tell_slowest_step(out, json_object_get(job, "barriers"));
-    end(out);
+    finding_end(out);
 }
 
 /* Of a sweep, the last size is told. */
@@ -178,7 +162,8 @@ static void tell_collectives(FILE *out, const json_t *list)
         if (figure_at(json_array_get(list, i + 1), "item") == figure_at(entry, "item"))
             continue;
         bool is_done = !isnan(figure_at(entry, "time_ns"));
-        begin(out, is_done ? "plain" : "bad", PHRASE("%s:", titled(entry, "Collective").text));
+        finding_begin(out, is_done ? "plain" : "bad",
+                      PHRASE("%s:", titled(entry, "Collective").text));
         markup(out, "%s of %s among %s ", text_at(entry, "op"),
                QUANTITY(AS_BINARY_BYTES, figure_at(entry, "bytes")),
                counted(number_at(entry, "ranks"), "rank").text);
@@ -187,7 +172,7 @@ static void tell_collectives(FILE *out, const json_t *list)
                    QUANTITY(AS_GBPS, figure_at(entry, "busbw_GBps")));
         else
             markup(out, "did not finish.");
-        end(out);
+        finding_end(out);
         told++;
     }
 }
@@ -197,8 +182,8 @@ static void tell_inference(FILE *out, const json_t *entry)
     struct phrase requests = counted(number_at(entry, "requests"), "request");
     bool has_limit = !isnan(figure_at(entry, "limit_ns"));
     double slowest = figure_at(json_object_get(entry, "latency_ns"), "max");
-    begin(out, number_at(entry, "over_limit") > 0 ? "bad" : "plain",
-          PHRASE("%s:", titled(entry, "Inference").text));
+    finding_begin(out, number_at(entry, "over_limit") > 0 ? "bad" : "plain",
+                  PHRASE("%s:", titled(entry, "Inference").text));
     if (has_limit)
         markup(out, "%s of %s met the limit of %s", COUNT_AT(entry, "within_limit"), requests.text,
                TIME_AT(entry, "limit_ns"));
@@ -208,7 +193,7 @@ static void tell_inference(FILE *out, const json_t *entry)
         markup(out, ", and not all finished.");
     else
         markup(out, ", and the slowest took %s.", QUANTITY(AS_NANOSECONDS, slowest));
-    end(out);
+    finding_end(out);
 }
 
 static void tell_unfinished_flows(FILE *out, const json_t *flows)
@@ -218,10 +203,10 @@ static void tell_unfinished_flows(FILE *out, const json_t *flows)
         unfinished += isnan(figure_at(json_array_get(flows, i), "fct_ns"));
     if (unfinished == 0)
         return;
-    begin(out, "plain",
-          PHRASE("%s of %s did not finish.", QUANTITY(AS_COUNT, unfinished),
-                 counted((double)json_array_size(flows), "flow").text));
-    end(out);
+    finding_begin(out, "plain",
+                  PHRASE("%s of %s did not finish.", QUANTITY(AS_COUNT, unfinished),
+                         counted((double)json_array_size(flows), "flow").text));
+    finding_end(out);
 }
 
 static void tell_drops(FILE *out, const json_t *result)
@@ -232,12 +217,13 @@ static void tell_drops(FILE *out, const json_t *result)
     for (int reason = 1; reason < DROP_FIRST_OUTSIDE; reason++)
         if (number_at(drops, drop_descriptions[reason].name) > number_at(drops, commonest->name))
             commonest = &drop_descriptions[reason];
-    begin(out, "bad", PHRASE("%s dropped,", counted(number_at(totals, "drops"), "frame").text));
+    finding_begin(out, "bad",
+                  PHRASE("%s dropped,", counted(number_at(totals, "drops"), "frame").text));
     if (json_object_size(drops) > 1)
         markup(out, "%s of them ", COUNT_AT(drops, commonest->name));
     markup(out, "because %s. The first was at %s.", commonest->meaning,
            TIME_AT(totals, "first_drop_ns"));
-    end(out);
+    finding_end(out);
 }
 
 /* No more than the truth, since an interval in which anything was sent counts as busy. */
@@ -259,7 +245,7 @@ static void tell_recovery(FILE *out, const struct view *view)
     double timeouts = number_at(totals, "timeouts");
     /* A job's hosts are also silent while they compute. */
     double idle = look_up(view->result, PATH("jobs", "0")) ? 0 : idle_share(view->recording);
-    begin(
+    finding_begin(
         out, "bad",
         PHRASE("Senders resent %s", QUANTITY(AS_BYTES, number_at(totals, "retransmitted_bytes"))));
     markup(out, "to deliver %s, ", QUANTITY(AS_BYTES, number_at(totals, "delivered_bytes")));
@@ -269,7 +255,7 @@ static void tell_recovery(FILE *out, const struct view *view)
         markup(out, "with no timeout.");
     if (timeouts > 0 && idle >= LEAST_IDLE_SHARE)
         markup(out, " For at least %.0f %% of the run no host sent anything.", floor(100 * idle));
-    end(out);
+    finding_end(out);
 }
 
 static void tell_signals(FILE *out, const json_t *totals)
@@ -277,12 +263,12 @@ static void tell_signals(FILE *out, const json_t *totals)
     bool was_paused = number_at(totals, "pause_frames") > 0;
     bool was_dropped = number_at(totals, "drops") > 0;
     if (!was_paused || !was_dropped) {
-        begin(out, was_dropped ? "plain" : "good",
-              was_paused    ? "Nothing was dropped."
-              : was_dropped ? "Nothing was paused."
-                            : "Nothing was paused or dropped.");
+        finding_begin(out, was_dropped ? "plain" : "good",
+                      was_paused    ? "Nothing was dropped."
+                      : was_dropped ? "Nothing was paused."
+                                    : "Nothing was paused or dropped.");
     } else {
-        begin(out, "plain", "PFC did not prevent every loss.");
+        finding_begin(out, "plain", "PFC did not prevent every loss.");
     }
     if (was_paused)
         markup(out, "PFC sent %s. ",
@@ -292,7 +278,7 @@ static void tell_signals(FILE *out, const json_t *totals)
                counted(number_at(totals, "ecn_marks"), "frame").text,
                number_at(totals, "cnps") > 0 ? counted(number_at(totals, "cnps"), "CNP").text
                                              : "no CNP");
-    end(out);
+    finding_end(out);
 }
 
 static void tell_failed_programs(FILE *out, const json_t *result)
@@ -303,15 +289,16 @@ static void tell_failed_programs(FILE *out, const json_t *result)
         const json_t *command = json_array_get(commands, i);
         if (!is(command, "status", "failed"))
             continue;
-        begin(out, "bad", PHRASE("A command on %s failed", text_at(command, "host")));
+        finding_begin(out, "bad", PHRASE("A command on %s failed", text_at(command, "host")));
         markup(out, "with status %s: <code>%s</code>", COUNT_AT(command, "exit"),
                text_fitted(text_at(command, "run"), 120).text);
-        end(out);
+        finding_end(out);
         told++;
     }
     if (number_at(program, "exit") != 0) {
-        begin(out, "bad", PHRASE("The program ended with status %s.", COUNT_AT(program, "exit")));
-        end(out);
+        finding_begin(out, "bad",
+                      PHRASE("The program ended with status %s.", COUNT_AT(program, "exit")));
+        finding_end(out);
     }
 }
 
@@ -328,10 +315,10 @@ static void tell_warnings(FILE *out, const json_t *warnings)
         if (alike == WARNINGS_ALIKE)
             continue;
         codes[told++] = text_at(warning, "code");
-        begin(out, "warning", "Warning");
+        finding_begin(out, "warning", "Warning");
         markup(out, "for <code>%s</code>: %s.", text_at(warning, "where"),
                text_at(warning, "message"));
-        end(out);
+        finding_end(out);
     }
     if (json_array_size(warnings) > told)
         markup(out, "<li class=\"warning\">--json lists %s more.</li>\n",
@@ -346,6 +333,7 @@ void findings_print(struct page *page, const struct view *view)
     markup(out, "<ul class=\"findings\">\n");
     if (json_object_get(result, "fidelity"))
         tell_fidelity(out, json_object_get(result, "fidelity"));
+    interventions_tell(out, result);
     tell_each(out, result, "deadlocks", tell_deadlock);
     tell_failed_programs(out, result);
     tell_each(out, result, "jobs", tell_job);
@@ -358,6 +346,8 @@ void findings_print(struct page *page, const struct view *view)
         tell_recovery(out, view);
     tell_signals(out, totals);
     tell_largest_tree(out, result);
+    microbursts_tell(out, result);
+    watermark_chart_tell(out, result);
     tell_warnings(out, json_object_get(result, "warnings"));
     markup(out, "</ul>\n");
 }

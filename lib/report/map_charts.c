@@ -263,12 +263,6 @@ static void print_map(struct page *page, const struct view *view, const json_t *
     chart_close(chart);
 }
 
-static double load_of(const json_t *port, const json_t *result)
-{
-    double capacity = number_at(port, "rate_bps") / 8e9 * MAX(number_at(result, "time_ns"), 1);
-    return MIN(1, number_at(port, "tx_bytes") / capacity);
-}
-
 /* Returns how many of them sent anything. */
 static size_t find_busiest(const json_t *result, const json_t *busiest[LINKS_LISTED + 1])
 {
@@ -279,7 +273,7 @@ static size_t find_busiest(const json_t *result, const json_t *busiest[LINKS_LIS
         if (number_at(port, "tx_bytes") == 0)
             continue;
         size_t at = MIN(count, LINKS_LISTED);
-        for (; at && load_of(busiest[at - 1], result) < load_of(port, result); at--)
+        for (; at && port_load(busiest[at - 1], result) < port_load(port, result); at--)
             busiest[at] = busiest[at - 1];
         busiest[at] = port;
         count++;
@@ -294,7 +288,7 @@ static double top_of_scale(const struct page *page)
     FOR_EACH_VIEW (page, view) {
         const json_t *busiest[LINKS_LISTED + 1];
         if (find_busiest(view->result, busiest))
-            most = MAX(most, load_of(busiest[0], view->result));
+            most = MAX(most, port_load(busiest[0], view->result));
     }
     return most < LEAST_LOAD_ON_FULL_SCALE ? axis_up_to(AS_SHARE, most).most : 1;
 }
@@ -308,7 +302,7 @@ static void print_busiest(struct page *page, const struct view *view, double top
         return;
     bars_scale(&chart, AS_SHARE, top);
     for (size_t i = 0; i < MIN(count, LINKS_LISTED); i++) {
-        double load = load_of(busiest[i], view->result);
+        double load = port_load(busiest[i], view->result);
         bars_add(&chart, text_at(busiest[i], "name"), load, QUANTITY(AS_SHARE, load), LOAD_COLOUR);
     }
     if (count > LINKS_LISTED)

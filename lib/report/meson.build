@@ -1,15 +1,20 @@
 report_sources = files(
+  'aggregation_trees.c',
   'bars.c',
   'chart.c',
   'distribution.c',
   'figures.c',
   'findings.c',
+  'interventions.c',
   'job_charts.c',
+  'listing.c',
   'map.c',
   'map_charts.c',
   'markup.c',
+  'microbursts.c',
   'outcome_charts.c',
   'page.c',
+  'paths.c',
   'quantity.c',
   'ranking.c',
   'recorder.c',
@@ -19,6 +24,7 @@ report_sources = files(
   'timeline.c',
   'track.c',
   'verdict.c',
+  'watermark_chart.c',
 )
 report_sources += custom_target(
   input: 'style.css',

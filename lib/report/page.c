@@ -37,3 +37,9 @@ void page_note(struct page *page, const char *text)
     page_end_row(page);
     markup(page->out, "<p class=\"note\">%s</p>\n", text);
 }
+
+double port_load(const json_t *port, const json_t *result)
+{
+    double capacity = number_at(port, "rate_bps") / 8e9 * MAX(number_at(result, "time_ns"), 1);
+    return MIN(1, number_at(port, "tx_bytes") / capacity);
+}

@@ -67,14 +67,27 @@ static inline double figure_at(const json_t *object, const char *key)
     return json_is_number(value) ? json_number_value(value) : NAN;
 }
 
+#define COUNT_AT(object, key) QUANTITY(AS_COUNT, figure_at(object, key))
+#define TIME_AT(object, key) QUANTITY(AS_NANOSECONDS, figure_at(object, key))
+#define BYTES_AT(object, key) QUANTITY(AS_BYTES, figure_at(object, key))
+
+/* What one of `ports` sent, as a share of what it could have in the whole run. */
+double port_load(const json_t *port, const json_t *result);
+
 #define FOR_EACH_VIEW(page, view)                                                                \
     for (const struct view *(view) = (page)->views; (view) < (page)->views + (page)->view_count; \
          (view)++)
 
 void verdict_print(struct page *page);
 void findings_print(struct page *page, const struct view *view);
+void interventions_print(struct page *page);
 void job_charts_print(struct page *page);
+void aggregation_trees_print(struct page *page);
 void map_charts_print(struct page *page);
+void queue_charts_print(struct page *page);
+void watermark_chart_print(struct page *page);
+void microbursts_print(struct page *page);
+void paths_print(struct page *page);
 void time_charts_print(struct page *page);
 void outcome_charts_print(struct page *page);
 void figures_print(struct page *page);

@@ -37,6 +37,11 @@ struct phrase phrase_of(const char *format, ...) __attribute__((format(printf, 1
 
 #define PHRASE(...) (phrase_of(__VA_ARGS__).text)
 
+static inline struct phrase counted(double count, const char *noun)
+{
+    return phrase_of("%s %s%s", QUANTITY(AS_COUNT, count), noun, plural(count));
+}
+
 /* About how many Latin letters wide it is. */
 size_t text_columns(const char *text);
 

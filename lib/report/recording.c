@@ -8,6 +8,7 @@
 #include "report/track.h"
 #include "telemetry/cells.h"
 #include "telemetry/fields.h"
+#include "telemetry/flow_results.h"
 #include "telemetry/result.h"
 
 enum {
@@ -297,6 +298,7 @@ json_t *recording_build(const struct recorder *recorder, const json_t *result)
     json_t *recording = editor.recording = json_object();
     if (scenario->description)
         json_object_set_new(recording, "description", json_text(scenario->description));
+    set_time(recording, "measured_from_ns", measured_from(fabric));
     set_count(recording, "hosts", scenario->host_count);
     set_count(recording, "switches", scenario->switch_count);
     json_object_set_new(recording, "map", map_build(fabric));

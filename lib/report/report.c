@@ -63,8 +63,13 @@ bool report_print(FILE *out, const json_t *comparison, const char *source)
     choose_views(&page);
     print_head(&page, source);
     verdict_print(&page);
+    interventions_print(&page);
     job_charts_print(&page);
+    aggregation_trees_print(&page);
     map_charts_print(&page);
+    queue_charts_print(&page);
+    microbursts_print(&page);
+    paths_print(&page);
     time_charts_print(&page);
     outcome_charts_print(&page);
     figures_print(&page);

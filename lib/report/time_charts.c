@@ -149,7 +149,7 @@ static void print_ingress(struct page *page, struct window window)
         most = with_threshold(fmax(most, deepest), deepest,
                               timeline_least(ingress_track(view, "xoff"), window.span));
     }
-    if (!any_view_has(page, PATH("ingress")))
+    if (most == 0) /* every sample missed what there was, and the watermarks have it */
         return;
     FOR_EACH_VIEW (page, view) {
         const char *name = text_at(json_object_get(view->recording, "ingress"), "switch");
@@ -382,10 +382,9 @@ static void note_queues_left_out(struct page *page)
                          QUANTITY(AS_COUNT, most)));
 }
 
-void time_charts_print(struct page *page)
+void queue_charts_print(struct page *page)
 {
     struct window whole = window_of_those_with(page, PATH("time_ns"));
-    struct window paused = window_of_those_with(page, PATH("pauses", "0"));
     struct window start = close_up(page, whole.span);
 
     page_section(page, "Queues",
@@ -397,7 +396,15 @@ void time_charts_print(struct page *page)
         print_queues(page, 0, start);
     print_ingress(page, window_of_those_with(page, PATH("ingress")));
     print_queues(page, 1, whole);
+    watermark_chart_print(page);
     note_queues_left_out(page);
+}
+
+void time_charts_print(struct page *page)
+{
+    struct window whole = window_of_those_with(page, PATH("time_ns"));
+    struct window paused = window_of_those_with(page, PATH("pauses", "0"));
+    struct window start = close_up(page, whole.span);
 
     page_section(
         page, "Pauses",

@@ -49,6 +49,11 @@ exits 1 "$ROCELAB" sim config/deadlock.json --report "$page"
 shows "The fabric deadlocked" "It never cleared." "in a deadlock"
 same "$(grep -c '</html>' "$page")$(tail -n 1 "$page")" "1</html>" "the end of the page"
 
+case_ "a burst between two samples is on the page, with the watermarks and telemetry"
+exits 0 "$ROCELAB" sim config/microburst.json --set nic.telemetry_every=4 --report "$page"
+shows "The average hides a burst." "Bursts over 64 KB" "and 5 more" "Why PFC never fired" \
+    "Its XOFF" "→ s0 → h0"
+
 case_ "the page of a detached live run is there when it has been stopped"
 rm "$page"
 stop_fabric() { "$ROCELAB" ctl stop --name report >/dev/null 2>&1 || true; }

@@ -1,5 +1,6 @@
 /* The page, drawn from results that are written out here. */
 #include "../unit/check.h"
+#include "core/text.h"
 #include "report/chart.h"
 #include "report/ranking.h"
 
@@ -172,6 +173,137 @@ TEST(a_live_run_that_was_not_faithful_says_so_in_its_headline)
     assert_shows("lost by the machine, outside the model");
 }
 
+static void draw_result(const char *fields)
+{
+    char text[4096];
+    snprintf(text, sizeof(text), "{'variants': [{'result': {'time_ns': 1e6, %s}}]}", fields);
+    draw(parse(text));
+}
+
+static void assert_lacks(const char *text)
+{
+    if (strstr(printed, text))
+        fail_msg("the page has: %s", text);
+}
+
+TEST(empty_lists_add_nothing_to_the_page)
+{
+    draw_result("'microbursts': [], 'telemetry': [], 'aggregation': [], 'controller': {'actions':"
+                "[]}, 'ports': [{'name': 'p', 'queues': [{'queue_max_bytes': 0}], 'groups': []}]");
+    for (const char *const *part =
+             PATH("<h2>Queues", "<h2>Microbursts", "<h2>In-band", "<h2>Aggregation", "<h2>Changes");
+         *part; part++)
+        assert_lacks(*part);
+    assert_lacks("The controller");
+}
+
+/* In its millisecond the port could have sent 1 MB. */
+static void draw_burst(int sent_bytes, int burst_ns)
+{
+    char fields[1024];
+    snprintf(fields, sizeof(fields),
+             "'ports': [{'name': 'o', 'rate_bps': 8e9}, {'name': 'p', 'rate_bps': 8e9, 'tx_bytes':"
+             "%d, 'microburst_ns': %d}], 'microburst_count': 7, 'microbursts': [{'port': 'p',"
+             "'start_ns': 5000, 'length_ns': 2000, 'ended': true, 'peak_bytes': 90000,"
+             "'ecn_marks': 4, 'drops': 1, 'flow_count': 9, 'flows': [{'from': 'h1', 'to': 'h0',"
+             "'name': '<i>'}, {'from': null, 'to': null}]}]",
+             sent_bytes, burst_ns);
+    draw_result(fields);
+}
+
+TEST(a_burst_is_called_hidden_only_if_its_port_was_mostly_idle_and_empty)
+{
+    draw_burst(20000, 2000);
+    assert_shows("in use for 2 % of the run, yet a burst of 2 µs at 5 µs filled its queue to "
+                 "90 KB and lost 1 frame.");
+    assert_shows("<td>p</td><td>5 µs</td><td>2 µs</td><td>90 KB</td><td>4</td><td>1</td>"
+                 "<td>h1 to h0 (&#60;i&#62;), a stranger to all and 7 more</td>");
+    assert_shows("The highest 1 of 7");
+    assert_lacks("<i>");
+    draw_burst(900000, 2000);
+    assert_lacks("hides a burst");
+    draw_burst(20000, 500000);
+    assert_lacks("hides a burst");
+}
+
+static void draw_watermarks(int pause_frames, const char *third_group)
+{
+    char fields[1024];
+    snprintf(fields, sizeof(fields),
+             "'recording': {'measured_from_ns': 7},"
+             "'totals': {'pause_frames': %d}, 'ports': [{'name': 'a', 'queues':"
+             "[{'queue_max_bytes': 10}, {'priority': 3, 'queue_max_bytes': 500, 'kmin_bytes': 100,"
+             "'kmax_bytes': 1000}], 'groups': [{'peak_bytes': 90, 'xoff_bytes': 900}]},"
+             "{'name': 'b', 'groups': [{'priority': 3, 'peak_bytes': 50, 'xoff_bytes': 250}]},"
+             "{'name': 'c', 'headroom_bytes': 70, 'groups': [{'priority': 4, %s}]}]",
+             pause_frames, third_group);
+    draw_result(fields);
+}
+
+TEST(watermarks_say_why_pfc_never_fired_and_are_to_scale)
+{
+    draw_watermarks(0, "'peak_bytes': 400"); /* under link credits */
+    assert_shows("from 7 ns on, the queue of <code>a</code> reached 500 B");
+    assert_shows("From 7 ns on, as measure_from asks.");
+    assert_shows("<code>b</code>, with 50 B against an XOFF of 250 B");
+    double per_byte = (CHART_WIDTH - 2.0 * CHART_MARGIN) / 1000;
+    assert_shows(PHRASE("H%.1fv14H14z\" fill=\"" LOAD_COLOUR, CHART_MARGIN + 500 * per_byte));
+    assert_shows(PHRASE("H%.1fv14H14z\" fill=\"" MARK_COLOUR, CHART_MARGIN + 100 * per_byte));
+    assert_shows(PHRASE("H%.1fv14H14z\" fill=\"" PAUSE_COLOUR, CHART_MARGIN + 250 * per_byte));
+
+    draw_watermarks(0, "'peak_bytes': 19, 'xoff_bytes': 20"); /* not the queue's priority */
+    assert_lacks("never fired");
+
+    draw_watermarks(2, "'peak_bytes': 20, 'xoff_bytes': 20, 'headroom_peak_bytes': 30");
+    assert_lacks("never fired");
+    assert_shows("Fullest ingress: by port c, priority 4");
+    assert_shows("used 30 B of its 70 B of headroom");
+}
+
+TEST(telemetry_lists_the_paths_with_the_deepest_queues)
+{
+    char fields[2048] = "'telemetry': [{'from': 'h1', 'to': 'h2', 'paths': [";
+    for (int i = 0; i < 10; i++) /* depths of 100 to 109, out of order */
+        APPEND(fields,
+               "%s{'packets': %d, 'hops': [{'port': 'a->b', 'queue_max_bytes': 1},"
+               "{'port': 'b->h2', 'queue_mean_bytes': 5, 'queue_max_bytes': %d, 'tx_bps': 2e9}]}",
+               i ? "," : "", i, 100 + 7 * i % 10);
+    APPEND(fields, "]}]");
+    draw_result(fields);
+    assert_shows("path</th></tr>\n<tr><td>b-&#62;h2</td><td>5 B</td><td>109 B</td><td>2 Gb/s</td>"
+                 "<td>7</td><td>h1 → a → b → h2</td>");
+    assert_shows("<td>102 B</td>");
+    assert_lacks("<td>101 B</td>");
+    assert_shows("The deepest 8 of 10");
+}
+
+TEST(aggregation_has_a_row_for_each_tree)
+{
+    draw_result("'aggregation': [{'name': '<i>', 'datatype': 'int32', 'reduction': 'max', 'root':"
+                "'s', 'ranks': 4, 'switches': 3, 'checked_elements': 1000, 'wrong_elements': 2,"
+                "'window_bytes': 64, 'retransmitted_bytes': 5, 'switch_retransmitted_bytes': 6},"
+                "{'item': 1, 'datatype': 'float32', 'reduction': 'sum'}]");
+    assert_shows("<td>s</td><td>4</td><td>3</td><td>1,000</td><td>2</td><td>64 B</td><td>5 B</td>"
+                 "<td>6 B</td><td>&#60;i&#62;: max of int32</td>");
+    assert_shows("workload.1: sum of float32");
+}
+
+TEST(changes_and_actions_are_told_and_listed_as_text)
+{
+    draw_result("'change_count': 300, 'changes': [{'time_ns': 2000, 'what': '<i>=%s'}],"
+                "'controller': {'action_count': 2, 'actions': [{'time_ns': 3000, 'when': 'storm',"
+                "'at': 'p', 'action': 'quarantine', 'what': 'h9'}, {'time_ns': 4000, 'when': null,"
+                "'at': null, 'action': 'release', 'what': '<i>'}]}");
+    assert_shows("ctl made 300 changes during the run.</b> First, at 2 µs: &#60;i&#62;=%s.");
+    assert_shows("<td>2 µs</td><td>&#60;i&#62;=%s</td>");
+    assert_shows("The first 1 of 300");
+    assert_shows("The controller took 2 actions.");
+    assert_shows("<td>3 µs</td><td>storm on p</td><td>quarantine h9</td>");
+    assert_shows("<td>4 µs</td><td>a request</td><td>release &#60;i&#62;</td>");
+    assert_lacks("of 2;");
+    assert_lacks("<i>");
+}
+
 RUN_TESTS(cmocka_unit_test(text_stays_text_and_valid_xml),
           cmocka_unit_test(base64_is_that_of_rfc_4648),
           cmocka_unit_test(figures_and_names_read_as_people_write_them),
@@ -179,4 +311,10 @@ RUN_TESTS(cmocka_unit_test(text_stays_text_and_valid_xml),
           cmocka_unit_test(of_many_variants_the_best_and_the_worst_are_shown_and_the_page_says_so),
           cmocka_unit_test(a_flow_that_never_finished_keeps_the_curve_from_the_top),
           cmocka_unit_test(variants_share_a_scale_on_which_a_threshold_stands_at_its_value),
-          cmocka_unit_test(a_live_run_that_was_not_faithful_says_so_in_its_headline))
+          cmocka_unit_test(a_live_run_that_was_not_faithful_says_so_in_its_headline),
+          cmocka_unit_test(empty_lists_add_nothing_to_the_page),
+          cmocka_unit_test(a_burst_is_called_hidden_only_if_its_port_was_mostly_idle_and_empty),
+          cmocka_unit_test(watermarks_say_why_pfc_never_fired_and_are_to_scale),
+          cmocka_unit_test(telemetry_lists_the_paths_with_the_deepest_queues),
+          cmocka_unit_test(aggregation_has_a_row_for_each_tree),
+          cmocka_unit_test(changes_and_actions_are_told_and_listed_as_text))
