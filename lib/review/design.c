@@ -107,12 +107,12 @@ static void check_flows(const struct fabric *fabric, json_t *warnings)
                        "%s has DCQCN, but %s sends it no CNPs, so it never slows down; give both "
                        "the same",
                        from->name, to->name);
-        if (!shrank && (shrank = from->nic.mtu != to->nic.mtu))
+        if (!shrank && (shrank = nic_payload(&from->nic) != nic_payload(&to->nic)))
             warn_about(
                 warnings, "path_mtu_differs", "nic.mtu",
                 "it is %ld on %s and %ld on %s, so their flows use the smaller, and lose more "
                 "of the link to headers; give both the same",
-                from->nic.mtu, from->name, to->nic.mtu, to->name);
+                nic_payload(&from->nic), from->name, nic_payload(&to->nic), to->name);
         picos timeout = flow->stripes->requester->settings.timeout;
         if (!hasty && (hasty = timeout <= first_answer_time(flow)))
             warn_about(warnings, "timeout_below_round_trip", "nic.timeout",

@@ -15,7 +15,7 @@ struct destinations {
     uint64_t *leads;   /* by link: the destinations that its switch sends this way */
     uint64_t *reaches; /* by switch: those whose frames come there */
     uint32_t *pinned;  /* by switch; zero between uses */
-    uint32_t *waiting; /* the switches that have news to pass on */
+    uint32_t *waiting; /* a ring of the switches that have news to pass on */
     bool *is_waiting;
     uint64_t *row;
     const struct route_rule *rule, *rules_end; /* those of the hosts still to come */
@@ -60,11 +60,10 @@ static void find_leads(const struct turns *turns, struct destinations *batch, ui
 static void find_reach(const struct turns *turns, struct destinations *batch)
 {
     const struct routing *routing = turns->fabric->routing;
-    uint32_t room = turns->fabric->scenario->switch_count;
     uint32_t count = 0;
     for (uint32_t i = 0; i < routing->target_count; i++)
         batch->is_waiting[batch->waiting[count++] = routing->targets[i]] = true;
-    for (uint32_t at = 0; count; at = (at + 1) % room) {
+    for (uint32_t at = 0; count; at = (at + 1) % MAX_SWITCHES) {
         uint32_t index = batch->waiting[at];
         const struct routing_node *node = &routing->nodes[index];
         for (const struct trunk *trunk = node->trunks; trunk < node->trunks_end; trunk++) {
@@ -75,7 +74,7 @@ static void find_reach(const struct turns *turns, struct destinations *batch)
                 continue;
             batch->reaches[far] |= news;
             if (!batch->is_waiting[far])
-                batch->waiting[(at + count++) % room] = far;
+                batch->waiting[(at + count++) % MAX_SWITCHES] = far;
             batch->is_waiting[far] = true;
         }
         batch->is_waiting[index] = false;
@@ -186,7 +185,7 @@ bool turns_find(struct turns *turns, const struct fabric *fabric)
     struct destinations batch = {.leads = ARENA_ARRAY(arena, uint64_t, turns->link_count),
                                  .reaches = ARENA_ARRAY(arena, uint64_t, switches),
                                  .pinned = ARENA_ARRAY(arena, uint32_t, switches),
-                                 .waiting = ARENA_ARRAY(arena, uint32_t, switches),
+                                 .waiting = ARENA_ARRAY(arena, uint32_t, MAX_SWITCHES),
                                  .is_waiting = ARENA_ARRAY(arena, bool, switches),
                                  .row = ARENA_ARRAY(arena, uint64_t, MAX_PORTS / 64)};
     bool *is_stood_for = ARENA_ARRAY(arena, bool, switches);
