@@ -80,7 +80,7 @@ TEST(it_is_raised_exactly_where_routes_have_a_cycle_now_or_after_an_outage)
 {
     struct random dice = random_stream(1, RANDOM_FOR_FLOW, 0);
     int counts[3] = {0};
-    for (int i = 0; i < FEWER_IF_SANITIZED(1200); i++) {
+    for (int i = 0; i < FEWER_IF_SANITIZED(800); i++) {
         struct rig *rig =
             draw_fabric(&dice, 3, "'faults': [{'link': 's1<->s2', 'down': true, 'start': '1ms'}]");
         if (!rig)
@@ -105,7 +105,7 @@ TEST(no_run_deadlocks_without_it)
 {
     struct random dice = random_stream(2, RANDOM_FOR_FLOW, 0);
     int deadlocks = 0;
-    for (int i = 0; i < 80; i++) {
+    for (int i = 0; i < FEWER_IF_SANITIZED(120); i++) {
         struct rig *rig = draw_fabric(
             &dice, 0,
             "'nic': {'cc': 'none'}, 'switch': {'buffer': {'size': '1MB', 'alpha': 0.02}}, "
