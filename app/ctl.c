@@ -1,64 +1,41 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "core/text.h"
+#include "ctl_requests.h"
 #include "experiment.h"
 #include "input.h"
 #include "lab/control.h"
 #include "lab/runtime.h"
-#include "telemetry/cells.h"
-#include "telemetry/controller_results.h"
-#include "telemetry/summary.h"
 
-static void print_status(const json_t *status)
+static const struct request *find_request(const char *name, struct problem *problem)
 {
-    const json_t *hosts = json_object_get(status, "hosts");
-    const char *const *keys =
-        PATH("address", "namespace", "interface", "device", "opened", "queue_pairs");
-    printf("fabric %s, process %.0f: %s of model time, at dilation %g\n", text_at(status, "name"),
-           number_at(status, "pid"), TIME_TEXT(number_at(status, "time_ns") * NANOSECOND),
-           number_at(status, "dilation"));
-    json_t *table = table_with_head(
-        PATH("host", "address", "namespace", "interface", "device", "opened", "queue pairs"));
-    for (size_t i = 0; i < json_array_size(hosts); i++) {
-        json_t *row = table_add_row(table, text_at(json_array_get(hosts, i), "name"));
-        for (const char *const *key = keys; *key; key++)
-            add_value(row, json_object_get(json_array_get(hosts, i), *key), UNIT_COUNT);
+    struct description names = {""};
+    for (const struct request *request = ctl_requests; request->name; request++) {
+        if (strcmp(name, request->name) == 0)
+            return request;
+        APPEND(names.text, "%s%s",
+               request == ctl_requests ? ""
+               : request[1].name       ? ", "
+                                       : " or ",
+               request->name);
     }
-    print_list(stdout, table, 0);
-}
-
-static void print_act(const json_t *answer)
-{
-    const json_t *done = json_object_get(answer, "done");
-    if (json_is_null(done))
-        puts("That changed nothing.");
-    else
-        printf("%s %s, at %s\n", text_at(done, "action"), text_at(done, "what"),
-               TIME_TEXT(number_at(done, "time_ns") * NANOSECOND));
-}
-
-/* An action's keys come from --set. */
-static json_t *make_request(const struct options *options, struct problem *problem)
-{
-    const struct word_list *sets = &options->given[OPTION_SET];
-    json_t *request = json_pack("{ss}", "command", options->operand);
-    json_t *action = json_object();
-    json_t *changes = json_object();
-    bool acts = strcmp(options->operand, "act") == 0;
-    int status = acts == (sets->count > 0)
-                     ? 0
-                     : FAIL(problem, "--set is for `act`, which needs it, as in --set "
-                                     "action=quarantine --set host=h3");
-    for (size_t i = 0; status == 0 && i < sets->count; i++)
-        status = input_add_change(changes, sets->words[i], strlen(sets->words[i]), problem);
-    if (status == 0 && acts && (status = input_apply(action, changes, problem)) == 0)
-        json_object_set(request, "do", action);
-    json_decref(action);
-    json_decref(changes);
-    if (status == 0)
-        return request;
-    json_decref(request);
+    problem_describe(problem, "there is no request \"%s\"; use %s", name, names.text);
     return NULL;
+}
+
+static int check_options(const struct options *options, const struct request *request,
+                         struct problem *problem)
+{
+    if (!request->fill && options->further.count)
+        return FAIL(problem, "ctl %s takes nothing after it; leave out \"%s\"", request->name,
+                    options->further.words[0]);
+    for (int id = 0; id < OPTION_IDS; id++)
+        if (has_option(options, id) &&
+            !((request->accepts | TAKES(OPTION_NAME) | TAKES(OPTION_JSON)) & TAKES(id)))
+            return FAIL(problem, "ctl %s takes no %s; see `rocelab ctl --help`", request->name,
+                        option_name(id));
+    return 0;
 }
 
 static json_t *ask(const struct options *options, json_t *request, bool is_for_end,
@@ -78,37 +55,41 @@ static json_t *ask(const struct options *options, json_t *request, bool is_for_e
 
 static int ctl(const struct options *options, struct problem *problem)
 {
-    const char *request = options->operand;
-    bool is_for_end = strcmp(request, "stop") == 0 || strcmp(request, "wait") == 0;
-    bool is_for_status = strcmp(request, "status") == 0;
-    bool is_for_map = strcmp(request, "map") == 0;
-    bool is_for_act = strcmp(request, "act") == 0;
-    if (!is_for_end && !is_for_status && !is_for_map && !is_for_act &&
-        strcmp(request, "result") != 0)
-        return FAIL(problem,
-                    "there is no request \"%s\"; use status, result, wait, stop, map or act",
-                    request);
-    json_t *question = make_request(options, problem);
-    json_t *answer = question ? ask(options, question, is_for_end, problem) : NULL;
+    const struct request *request = find_request(options->operand, problem);
+    if (!request || check_options(options, request, problem))
+        return -1;
+    json_t *question = json_pack("{ss}", "command", request->name);
+    json_t *answer = request->fill && request->fill(options, question, problem)
+                         ? NULL
+                         : ask(options, question, !request->print, problem);
     json_decref(question);
     if (!answer)
         return -1;
-    if (is_for_end)
+    if (!request->print)
         return experiment_conclude(options, answer);
     if (has_option(options, OPTION_JSON))
         print_json(answer);
-    else if (is_for_status)
-        print_status(answer);
-    else if (is_for_map)
-        controller_print_map(stdout, answer);
-    else if (is_for_act)
-        print_act(answer);
     else
-        summary_print_result(stdout, answer);
+        request->print(stdout, answer);
+    bool has_failed = json_is_false(json_object_get(answer, "complete"));
     json_decref(answer);
-    return EXIT_DONE;
+    return has_failed ? EXIT_EXPERIMENT_FAILED : EXIT_DONE;
 }
 
-const struct verb ctl_verb = {"ctl", "REQUEST",
-                              "Ask the running fabric: status, result, wait, stop, map or act",
-                              TAKES(OPTION_NAME) | TAKES(OPTION_SET) | TAKES(OPTION_JSON), ctl};
+const struct verb ctl_verb = {
+    "ctl",
+    "REQUEST",
+    "Ask the running fabric, or change it",
+    TAKES(OPTION_NAME) | TAKES(OPTION_SET) | TAKES(OPTION_JSON) | CAPTURE_OPTIONS,
+    ctl,
+    .takes_further = true,
+    .details = "  status                    the hosts that can run programs\n"
+               "  counters                  every metric, now\n"
+               "  result                    the result so far\n"
+               "  wait, stop                the result, once the run has ended or been stopped\n"
+               "  set KEY=VALUE...          change switches, as in switch.pfc.enabled=false\n"
+               "  fault KEY=VALUE...        add a fault, as in 'link=h1->s0' loss=1% end=2s\n"
+               "  clear [NUMBER]            end that fault, or all that were added\n"
+               "  capture FILE              start a capture, with the options above\n"
+               "  end-capture               end it\n"
+               "  map, act KEY=VALUE...     the fabric controller's hot spots, and its actions\n"};

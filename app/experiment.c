@@ -177,11 +177,18 @@ static int open_attachments(struct apparatus *apparatus, struct problem *problem
     if (instrument && instrument->fit(instrument, fabric, problem))
         return -1;
     struct lab_options surroundings = {option_value(options, OPTION_NAME),
-                                       has_option(options, OPTION_DETACH), options->program != NULL,
-                                       apparatus->warnings};
+                                       has_option(options, OPTION_DETACH),
+                                       options->program != NULL,
+                                       apparatus->warnings,
+                                       apparatus->scenario,
+                                       &apparatus->outputs,
+                                       &apparatus->capture};
     if (apparatus->experiment->live && (lab_open(&apparatus->lab, fabric, surroundings, problem) ||
                                         bind_ports(apparatus, problem)))
         return FAIL_AT(problem, "%s", scenario_source(options));
+    if (apparatus->experiment->live && has_option(options, OPTION_METRICS) &&
+        lab_serve_metrics(&apparatus->lab, option_value(options, OPTION_METRICS), problem))
+        return FAIL_AT(problem, "--metrics");
     return 0;
 }
 
@@ -261,6 +268,8 @@ static void announce(const struct apparatus *apparatus)
     input_describe(experiment->options, experiment->document);
     /* A live run can be long, so what is wrong with its design is said at the start as well. */
     summary_print_warnings(stderr, apparatus->warnings, experiment->variant_name);
+    if (apparatus->lab.metrics)
+        fprintf(stderr, "rocelab: metrics at %s\n", page_server_url(apparatus->lab.metrics));
     if (has_option(experiment->options, OPTION_DETACH))
         let_go(apparatus);
     else

@@ -12,6 +12,7 @@ static const struct verb *const verbs[] = {
     &run_verb,
     &sim_verb,
     &exec_verb,
+    &top_verb,
     &ctl_verb,
     &compare_verb,
     &check_verb,

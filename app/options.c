@@ -33,11 +33,19 @@ static const struct {
     [OPTION_WORKERS] = {"--workers", "N", "threads to spread the fabric over (default 1)"},
     [OPTION_STRICT] = {"--strict", NULL, "fail a live run that was not faithful"},
     [OPTION_NAME] = {"--name", "NAME", "tells several running fabrics apart"},
+    [OPTION_METRICS] = {"--metrics", "[ADDRESS:]PORT",
+                        "serve Prometheus there; by default on loopback"},
+    [OPTION_INTERVAL] = {"--interval", "TIME", "wall time between readings (default 1s)"},
     [OPTION_DETACH] = {"--detach", NULL, "return once it forwards; `rocelab ctl stop` ends it"},
     [OPTION_WAIT_FOR] = {"--wait-for", "HOST:PORT", "start once TCP or rdma_cm listens there"},
     [OPTION_HELP] = {"--help", NULL, "show this"},
     [OPTION_PROGRAM] = {"--", "PROGRAM...", "start it once the fabric forwards; end with it"},
 };
+
+const char *option_name(enum option_id id)
+{
+    return descriptions[id].name;
+}
 
 static bool accepts(const struct verb *verb, int id)
 {
@@ -46,8 +54,8 @@ static bool accepts(const struct verb *verb, int id)
 
 void options_print_help(FILE *out, const struct verb *verb)
 {
-    fprintf(out, "usage: rocelab %s %s [OPTION...]\n\n%s.\n\n", verb->name, verb->operand,
-            verb->help);
+    fprintf(out, "usage: rocelab %s %s%s[OPTION...]\n\n%s.\n\n", verb->name, verb->operand,
+            *verb->operand ? " " : "", verb->help);
     for (int id = 0; id < OPTION_IDS; id++) {
         const char *value = descriptions[id].value;
         if (accepts(verb, id))
@@ -119,7 +127,8 @@ static int check_options(struct options *options, const struct verb *verb, struc
         return FAIL(problem,
                     "--wire stands in for %s; leave out it or \"%s\", and join ports with commas",
                     verb->operand, options->operand);
-    if (!options->operand && !has_option(options, OPTION_WIRE) && !has_option(options, OPTION_HELP))
+    if (*verb->operand && !options->operand && !has_option(options, OPTION_WIRE) &&
+        !has_option(options, OPTION_HELP))
         return FAIL(problem, "%s needs %s%s; see `rocelab %s --help`", verb->name, verb->operand,
                     accepts(verb, OPTION_WIRE) ? " or --wire" : "", verb->name);
     return 0;
@@ -140,6 +149,9 @@ int options_parse(struct options *options, const struct verb *verb, char **argum
 
     for (char **at = arguments; *at && !options->program; at++) {
         if (**at != '-' || !(*at)[1]) {
+            if (!*verb->operand)
+                return FAIL(problem, "%s takes only options, not \"%s\"; see `rocelab %s --help`",
+                            verb->name, *at, verb->name);
             if (options->operand && !verb->takes_further)
                 return FAIL(problem,
                             "%s takes one %s, not \"%s\" as well; %ssee `rocelab %s --help`",

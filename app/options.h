@@ -39,6 +39,8 @@ enum option_id {
     OPTION_WORKERS,
     OPTION_STRICT,
     OPTION_NAME,
+    OPTION_METRICS,
+    OPTION_INTERVAL,
     OPTION_DETACH,
     OPTION_WAIT_FOR,
     OPTION_HELP,
@@ -63,8 +65,8 @@ struct options {
 };
 
 struct verb {
-    const char *name, *operand, *help;
-    uint64_t accepts; /* TAKES() of each option */
+    const char *name, *operand, *help; /* `operand` is empty if it takes none */
+    uint64_t accepts;                  /* TAKES() of each option */
     /* Returns an exit status, or -1 with the problem set. */
     int (*perform)(const struct options *options, struct problem *problem);
     const char *program_help; /* if it is not the usual */
@@ -75,6 +77,7 @@ struct verb {
 extern const struct verb run_verb;
 extern const struct verb sim_verb;
 extern const struct verb exec_verb;
+extern const struct verb top_verb;
 extern const struct verb ctl_verb;
 extern const struct verb compare_verb;
 extern const struct verb check_verb;
@@ -90,6 +93,8 @@ int options_parse(struct options *options, const struct verb *verb, char **argum
                   struct problem *problem);
 void options_release(struct options *options);
 void options_print_help(FILE *out, const struct verb *verb);
+
+const char *option_name(enum option_id id);
 
 /* Reads a number from 1 to `most`. `*count` is left as it is if the option was not given. */
 int option_count(const struct options *options, enum option_id id, long most, long *count,
@@ -120,5 +125,6 @@ static inline const char *scenario_source(const struct options *options)
     (TAKES(OPTION_SET) | TAKES(OPTION_BOTTLENECK) | TAKES(OPTION_JSON) | TAKES(OPTION_CAPTURE) | \
      CAPTURE_OPTIONS | TAKES(OPTION_SERIES) | TAKES(OPTION_HPCC) | TAKES(OPTION_REPORT) |        \
      TAKES(OPTION_WORKERS))
-#define LIVE_OPTIONS \
-    (TAKES(OPTION_WIRE) | TAKES(OPTION_STRICT) | TAKES(OPTION_NAME) | TAKES(OPTION_PROGRAM))
+#define LIVE_OPTIONS                                                                          \
+    (TAKES(OPTION_WIRE) | TAKES(OPTION_STRICT) | TAKES(OPTION_NAME) | TAKES(OPTION_METRICS) | \
+     TAKES(OPTION_PROGRAM))

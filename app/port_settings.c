@@ -5,8 +5,8 @@
 static const struct {
     const char *group, *key;
 } shared_keys[] = {
-    {"switch", "max_frame"}, {"nic", "mtu"},  {"live", "ring"}, {"live", "frames"},
-    {"live", "hugepages"},   {"live", "eal"}, {"", "pci"},
+    {"switch", "max_frame"}, {"nic", "mtu"},  {"live", "ring"},      {"live", "frames"},
+    {"live", "hugepages"},   {"live", "eal"}, {"live", "telemetry"}, {"", "pci"},
 };
 
 static const char *const host_keys[] = {"attach", "mac", "pci"};

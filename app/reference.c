@@ -8,6 +8,7 @@
 #include "input.h"
 #include "nic/counters.h"
 #include "scenario/preset.h"
+#include "telemetry/reading_text.h"
 #include "telemetry/totals.h"
 
 static void print_reasons(const char *title, int first, int end)
@@ -59,6 +60,8 @@ static int reference(const struct options *options, struct problem *problem)
         reference_write_settings(stdout);
     } else if (strcmp(options->operand, "counters") == 0) {
         print_counters();
+    } else if (strcmp(options->operand, "metrics") == 0) {
+        reading_print_reference(stdout);
     } else if (strcmp(options->operand, "presets") == 0) {
         puts("# Presets\n\nMade by `rocelab reference presets`. "
              "[Presets](presets.md) explains their use and their limits.");
@@ -68,13 +71,14 @@ static int reference(const struct options *options, struct problem *problem)
         print_json(schema);
         json_decref(schema);
     } else {
-        return FAIL(problem,
-                    "there is no topic \"%s\"; ask for settings, counters, presets or schema",
-                    options->operand);
+        return FAIL(
+            problem,
+            "there is no topic \"%s\"; ask for settings, counters, metrics, presets or schema",
+            options->operand);
     }
     return EXIT_DONE;
 }
 
 const struct verb reference_verb = {
-    "reference", "TOPIC",
-    "Print the `settings`, the `counters`, the `presets` or the JSON `schema`", 0, reference};
+    "reference", "TOPIC", "Print the `settings`, `counters`, `metrics`, `presets` or JSON `schema`",
+    0, reference};

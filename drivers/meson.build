@@ -20,6 +20,7 @@ host_sources = files(
   'host/outputs.c',
   'host/overhear.c',
   'host/packet_ring.c',
+  'host/page_server.c',
   'host/pcap_host.c',
   'host/pcapng.c',
   'host/plugin.c',
@@ -39,10 +40,14 @@ host_sources = files(
   'host/xdp_support.c',
 )
 lab_sources = files(
+  'lab/board.c',
+  'lab/changes.c',
   'lab/commands.c',
   'lab/control.c',
   'lab/entry.c',
   'lab/lab.c',
+  'lab/live_capture.c',
+  'lab/prometheus.c',
   'lab/requests.c',
   'lab/runtime.c',
   'lab/sites.c',
@@ -66,10 +71,17 @@ dpdk_sources = files(
   'dpdk/mbuf_bytes.c',
   'dpdk/memory_port.c',
   'dpdk/pool_size.c',
+  'dpdk/telemetry.c',
   'dpdk/worker.c',
 )
 
-host_needs = [model, dependency('libpcap'), dependency('libmnl'), dependency('threads')]
+host_needs = [
+  model,
+  dependency('libpcap'),
+  dependency('libmnl'),
+  dependency('libevent'),
+  dependency('threads'),
+]
 host_drivers = declare_dependency(
   link_with: static_library('host', host_sources, dependencies: host_needs),
   include_directories: '.',

@@ -83,6 +83,11 @@ static void describe_cores(const cpu_set_t *cores, char *text, size_t room)
     text[used - 1] = ')';
 }
 
+static void remove_folder(void)
+{
+    rmdir(rte_eal_get_runtime_dir());
+}
+
 int eal_start(const struct live_settings *settings, uint32_t frames, uint32_t workers,
               struct problem *problem)
 {
@@ -92,7 +97,7 @@ int eal_start(const struct live_settings *settings, uint32_t frames, uint32_t wo
     static char memory[32];
     static char prefix[48];
     struct arguments users = {0};
-    struct arguments all = {{"rocelab", "--log-level=*:error", "--no-telemetry"}, 3};
+    struct arguments all = {{"rocelab", "--log-level=*:error"}, 2};
     char *rest;
     snprintf(words, sizeof(words), "%s", settings->eal);
     for (char *word = strtok_r(words, " ", &rest); word; word = strtok_r(NULL, " ", &rest))
@@ -109,6 +114,8 @@ int eal_start(const struct live_settings *settings, uint32_t frames, uint32_t wo
 
     bool huge = settings->hugepages || machine.device_count ||
                 GIVEN(&users, "--huge", "--socket-mem", "--in-memory");
+    if (!settings->telemetry)
+        add(&all, "--no-telemetry");
     add(&all, huge ? "--in-memory" : "--no-huge");
     if (!huge)
         add(&all, "--no-shconf");
@@ -131,12 +138,14 @@ int eal_start(const struct live_settings *settings, uint32_t frames, uint32_t wo
     dup2(STDERR_FILENO, STDOUT_FILENO);
     rte_openlog_stream(stderr);
     optind = 1;
+    if (own_folder && settings->telemetry) /* so it runs after the EAL has removed its socket */
+        atexit(remove_folder);
     int error = rte_eal_init(all.count, all.values) < 0 ? rte_errno : 0;
     fflush(stdout);
     dup2(output, STDOUT_FILENO);
     close(output);
-    if (own_folder)
-        rmdir(rte_eal_get_runtime_dir()); /* made even though nothing is put in it */
+    if (own_folder && !settings->telemetry)
+        remove_folder(); /* made even though nothing is put in it */
     sched_getaffinity(0, sizeof(machine.cores.worker), &machine.cores.worker); /* -l moves it */
 
     if (error && machine.device_count)

@@ -5,6 +5,7 @@
 #include "dpdk/lcores.h"
 #include "dpdk/mbuf_bytes.h"
 #include "dpdk/pool_size.h"
+#include "dpdk/telemetry.h"
 #include "dpdk/worker.h"
 
 struct live {
@@ -136,6 +137,8 @@ int live_bind(struct live *live, struct fabric *fabric, struct lab *lab, struct 
     live->fabric = fabric;
     live->lab = lab;
     live->fidelity = fidelity_start(fabric->scenario);
+    lab->board.fidelity = &live->fidelity;
+    telemetry_use_board(&lab->board);
     if (live->runs++)
         take_over(live);
     else if (open_all(live, problem))
@@ -215,6 +218,7 @@ void live_report(const struct live *live, json_t *result)
 
 void live_unbind(struct live *live)
 {
+    telemetry_use_board(NULL);
     crew_stop(&live->crew);
     for (struct live_port *port = live->ports; port < live->ports + live->port_count; port++) {
         live_port_discard(port);

@@ -9,24 +9,14 @@
 
 #include "core/list.h"
 #include "core/time.h"
+#include "host/pcapng.h"
 
 enum {
-    BLOCK_SECTION = 0x0a0d0d0a,
-    BLOCK_INTERFACE = 1,
-    BLOCK_OLD_PACKET = 2,
-    BLOCK_SIMPLE_PACKET = 3,
-    BLOCK_PACKET = 6,
-    BYTE_ORDER_MAGIC = 0x1a2b3c4d,
     BLOCK_FRAME_BYTES = 12, /* its type, and its length at both ends */
     PACKET_HEAD_BYTES = 20,
     INTERFACE_HEAD_BYTES = 8,
     LARGEST_BLOCK = 1 << 24,
     MOST_INTERFACES = 1 << 18,
-    OPTION_COMMENT = 1,
-    OPTION_NAME = 2,
-    OPTION_SPEED = 8,
-    OPTION_RESOLUTION = 9,
-    OPTION_TIME_OFFSET = 14,
     RESOLUTION_IS_BINARY = 0x80,
     NANOSECONDS = 1000000000,
 };
@@ -87,10 +77,10 @@ static int read_block(struct capture_reader *reader, struct problem *problem)
     if (got < sizeof(head))
         return got || ferror(reader->file) ? fail_to_read(reader, problem) : 0;
     reader->type = (uint32_t)number_in(reader, head, 4);
-    if (reader->type == BLOCK_SECTION) {
-        reader->is_swapped ^= number_in(reader, head + 8, 4) != BYTE_ORDER_MAGIC;
+    if (reader->type == PCAPNG_BLOCK_SECTION) {
+        reader->is_swapped ^= number_in(reader, head + 8, 4) != PCAPNG_BYTE_ORDER_MAGIC;
         reader->interfaces.count = 0;
-        if (number_in(reader, head + 8, 4) != BYTE_ORDER_MAGIC)
+        if (number_in(reader, head + 8, 4) != PCAPNG_BYTE_ORDER_MAGIC)
             return FAIL(problem, "a section has no byte-order mark");
     }
     uint32_t total = (uint32_t)number_in(reader, head + 4, 4);
@@ -144,13 +134,13 @@ static int add_interface(struct capture_reader *reader, struct problem *problem)
     for (struct option option = {INTERFACE_HEAD_BYTES}; next_option(reader, &option);) {
         const uint8_t *value = reader->body + option.at;
         int64_t number = option.length == 8 ? (int64_t)number_in(reader, value, 8) : 0;
-        if (option.code == OPTION_NAME)
+        if (option.code == PCAPNG_OPTION_NAME)
             memcpy(added->public.name, value, MIN(option.length, sizeof(added->public.name) - 1));
-        else if (option.code == OPTION_SPEED && number >= LOWEST_RATE)
+        else if (option.code == PCAPNG_OPTION_SPEED && number >= LOWEST_RATE)
             added->public.rate = number;
-        else if (option.code == OPTION_TIME_OFFSET)
+        else if (option.code == PCAPNG_OPTION_TIME_OFFSET)
             added->offset = number;
-        else if (option.code == OPTION_RESOLUTION && option.length)
+        else if (option.code == PCAPNG_OPTION_RESOLUTION && option.length)
             added->ticks = ticks_for(*value);
     }
     return added->ticks ? 0 : FAIL(problem, "an interface's clock is too fine to be true");
@@ -172,7 +162,7 @@ static char *after(char *text, const char *lead)
 static struct recorded_loss find_loss(struct capture_reader *reader, uint32_t options_at)
 {
     for (struct option option = {options_at}; next_option(reader, &option);) {
-        if (option.code != OPTION_COMMENT)
+        if (option.code != PCAPNG_OPTION_COMMENT)
             continue;
         snprintf(reader->comment, sizeof(reader->comment), "%.*s", (int)option.length,
                  (const char *)reader->body + option.at);
@@ -193,12 +183,13 @@ static struct recorded_loss find_loss(struct capture_reader *reader, uint32_t op
 static int take_packet(struct capture_reader *reader, struct capture_record *record,
                        struct problem *problem)
 {
-    bool is_simple = reader->type == BLOCK_SIMPLE_PACKET;
+    bool is_simple = reader->type == PCAPNG_BLOCK_SIMPLE_PACKET;
     uint32_t head = is_simple ? 4 : PACKET_HEAD_BYTES;
     if (reader->length < head)
         return FAIL(problem, "a packet's block is too short");
     uint64_t number =
-        is_simple ? 0 : number_in(reader, reader->body, reader->type == BLOCK_PACKET ? 4 : 2);
+        is_simple ? 0
+                  : number_in(reader, reader->body, reader->type == PCAPNG_BLOCK_PACKET ? 4 : 2);
     if (number >= reader->interfaces.count)
         return FAIL(problem, "a packet names interface %lu, which is not declared", number);
     const struct interface *interface = (struct interface *)reader->interfaces.items + number;
@@ -220,10 +211,10 @@ static int next_of_pcapng(struct capture_reader *reader, struct capture_record *
 {
     int status;
     while ((status = read_block(reader, problem)) > 0) {
-        if (reader->type == BLOCK_PACKET || reader->type == BLOCK_SIMPLE_PACKET ||
-            reader->type == BLOCK_OLD_PACKET)
+        if (reader->type == PCAPNG_BLOCK_PACKET || reader->type == PCAPNG_BLOCK_SIMPLE_PACKET ||
+            reader->type == PCAPNG_BLOCK_OLD_PACKET)
             return take_packet(reader, record, problem);
-        if (reader->type == BLOCK_INTERFACE && add_interface(reader, problem))
+        if (reader->type == PCAPNG_BLOCK_INTERFACE && add_interface(reader, problem))
             return -1;
     }
     return status;
@@ -250,8 +241,8 @@ static int read_opening(struct capture_reader *reader, struct problem *problem)
     int first = ungetc(getc(reader->file), reader->file);
     if (first == EOF)
         return FAIL(problem, "%s", ferror(reader->file) ? strerror(errno) : "it is empty");
-    if (first == (BLOCK_SECTION & 0xff))
-        return read_block(reader, problem) > 0 && reader->type == BLOCK_SECTION
+    if (first == (PCAPNG_BLOCK_SECTION & 0xff))
+        return read_block(reader, problem) > 0 && reader->type == PCAPNG_BLOCK_SECTION
                    ? 0
                    : FAIL(problem, "it does not start with a whole pcapng section header");
     char error[PCAP_ERRBUF_SIZE];

@@ -3,15 +3,7 @@
 #include <string.h>
 
 enum {
-    BLOCK_SECTION = 0x0a0d0d0a,
-    BLOCK_INTERFACE = 1,
-    BLOCK_PACKET = 6,
-    BYTE_ORDER_MAGIC = 0x1a2b3c4d,
     LINK_TYPE_ETHERNET = 1,
-    OPTION_COMMENT = 1,
-    OPTION_NAME = 2,
-    OPTION_SPEED = 8,
-    OPTION_RESOLUTION = 9,
     NANOSECOND_DIGITS = 9,
 };
 
@@ -44,8 +36,8 @@ void pcapng_write_section(FILE *file)
         uint32_t magic;
         uint16_t major, minor;
         int64_t length;
-    } section = {BYTE_ORDER_MAGIC, 1, 0, -1};
-    write_block(file, BLOCK_SECTION, &(struct part){&section, sizeof(section)}, 1);
+    } section = {PCAPNG_BYTE_ORDER_MAGIC, 1, 0, -1};
+    write_block(file, PCAPNG_BLOCK_SECTION, &(struct part){&section, sizeof(section)}, 1);
 }
 
 void pcapng_write_interface(FILE *file, const char *name, uint64_t rate)
@@ -57,26 +49,27 @@ void pcapng_write_interface(FILE *file, const char *name, uint64_t rate)
         uint8_t resolution[4];
         uint16_t name_option[2];
     } head = {LINK_TYPE_ETHERNET,  0,
-              UINT16_MAX,          {OPTION_RESOLUTION, 1},
-              {NANOSECOND_DIGITS}, {OPTION_NAME, (uint16_t)strlen(name)}};
-    uint16_t speed_option[] = {OPTION_SPEED, sizeof(rate)};
+              UINT16_MAX,          {PCAPNG_OPTION_RESOLUTION, 1},
+              {NANOSECOND_DIGITS}, {PCAPNG_OPTION_NAME, (uint16_t)strlen(name)}};
+    uint16_t speed_option[] = {PCAPNG_OPTION_SPEED, sizeof(rate)};
     struct part parts[] = {{&head, sizeof(head)},
                            {name, strlen(name)},
                            {speed_option, sizeof(speed_option)},
                            {&rate, sizeof(rate)},
                            {&end_of_options, sizeof(end_of_options)}};
-    write_block(file, BLOCK_INTERFACE, parts, sizeof(parts) / sizeof(*parts));
+    write_block(file, PCAPNG_BLOCK_INTERFACE, parts, sizeof(parts) / sizeof(*parts));
 }
 
 void pcapng_write_packet(FILE *file, const struct pcapng_packet *packet)
 {
     uint32_t head[] = {packet->interface, (uint32_t)(packet->nanoseconds >> 32),
                        (uint32_t)packet->nanoseconds, packet->length, packet->length};
-    uint16_t option[] = {OPTION_COMMENT, packet->comment ? (uint16_t)strlen(packet->comment) : 0};
+    uint16_t option[] = {PCAPNG_OPTION_COMMENT,
+                         packet->comment ? (uint16_t)strlen(packet->comment) : 0};
     struct part parts[] = {{head, sizeof(head)},
                            {packet->bytes, packet->length},
                            {option, sizeof(option)},
                            {packet->comment, option[1]},
                            {&end_of_options, sizeof(end_of_options)}};
-    write_block(file, BLOCK_PACKET, parts, packet->comment ? 5 : 2);
+    write_block(file, PCAPNG_BLOCK_PACKET, parts, packet->comment ? 5 : 2);
 }

@@ -3,14 +3,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "core/warning.h"
+#include "host/helper_thread.h"
 #include "host/spare_descriptor.h"
 
 enum {
-    LONGEST_REQUEST = 4096,
-    PATIENCE_SECONDS = 5, /* with one who does not read the result */
+    PATIENCE_SECONDS = 5 /* with one who does not read the result */
 };
 
 struct caller {
@@ -21,14 +22,19 @@ struct caller {
     size_t received;
     char *answer; /* still to be sent, from `sent` on */
     size_t sent, length;
-    struct enclosures given;
+    struct control_reply reply;
     bool awaits_end;
+    struct watch errand_done; /* started while one runs, and `answer` is its thread's */
+    pthread_t errand_thread;
 };
 
 static void hang_up(struct caller *caller)
 {
+    if (caller->errand_done.watcher)
+        pthread_join(caller->errand_thread, NULL);
+    watch_stop(&caller->errand_done);
     watch_stop(&caller->socket);
-    enclosures_close(&caller->given);
+    enclosures_close(&caller->reply.given);
     LIST_REMOVE(caller, peers);
     free(caller->answer);
     free(caller);
@@ -49,10 +55,10 @@ static bool send_answer(struct caller *caller)
 {
     while (caller->sent < caller->length) {
         ssize_t sent = local_send(caller->socket.descriptor, caller->answer + caller->sent,
-                                  caller->length - caller->sent, &caller->given);
+                                  caller->length - caller->sent, &caller->reply.given);
         if (sent < 0)
             return errno == EAGAIN;
-        enclosures_close(&caller->given);
+        enclosures_close(&caller->reply.given);
         caller->sent += (size_t)sent;
     }
     free(caller->answer);
@@ -61,29 +67,67 @@ static bool send_answer(struct caller *caller)
     return true;
 }
 
+static void run_errand(struct caller *caller)
+{
+    json_t *answer = caller->reply.errand.run(caller->reply.errand.context);
+    caller->length = to_line(answer, &caller->answer);
+    json_decref(answer);
+}
+
+static void *run_errand_apart(void *context)
+{
+    struct caller *caller = context;
+    run_errand(caller);
+    eventfd_write(caller->errand_done.descriptor, 1);
+    return NULL;
+}
+
+static void serve_caller(struct watch *watch, picos now);
+
+static void end_errand(struct watch *watch, picos now)
+{
+    struct caller *caller = CONTAINER_OF(watch, struct caller, errand_done);
+    pthread_join(caller->errand_thread, NULL);
+    watch_stop(watch);
+    serve_caller(&caller->socket, now);
+}
+
+static void start_errand(struct caller *caller)
+{
+    if (watch_start(&caller->errand_done, caller->socket.watcher, eventfd(0, EFD_CLOEXEC), EPOLLIN,
+                    end_errand) &&
+        helper_thread_start(&caller->errand_thread, run_errand_apart, caller))
+        return;
+    watch_stop(&caller->errand_done);
+    run_errand(caller);
+}
+
 static void answer_line(struct caller *caller, size_t length)
 {
     struct problem problem = {""};
     json_t *request = json_loadb(caller->request, length, 0, NULL);
     json_t *answer = NULL;
+    caller->reply.errand = (struct errand){0};
     if (json_is_string(json_object_get(request, "command")))
-        answer = caller->control->answer(caller->control, request, &caller->given, &problem);
+        answer = caller->control->answer(caller->control, request, &caller->reply, &problem);
     else
         problem_describe(&problem, "expected a line such as {\"command\": \"status\"}");
     if (*problem.text)
         answer = json_pack("{so}", "error", json_text(problem.text));
-    caller->awaits_end = !answer;
+    caller->awaits_end = !answer && !caller->reply.errand.run;
     caller->length = answer ? to_line(answer, &caller->answer) : 0;
     json_decref(answer);
     json_decref(request);
     caller->received -= length;
     memmove(caller->request, caller->request + length, caller->received);
+    if (caller->reply.errand.run)
+        start_errand(caller);
 }
 
 /* False once it has nothing more to say, and has been answered. */
 static bool converse(struct caller *caller)
 {
-    for (bool has_read = false;;) {
+    for (bool has_read = false; !caller->errand_done.watcher;) {
         if (!send_answer(caller))
             return false;
         if (caller->answer || caller->awaits_end)
@@ -102,15 +146,20 @@ static bool converse(struct caller *caller)
         caller->received += (size_t)length;
         has_read = true;
     }
+    return true;
 }
 
 static void serve_caller(struct watch *watch, picos now)
 {
     struct caller *caller = CONTAINER_OF(watch, struct caller, socket);
     (void)now;
+    if (caller->errand_done.watcher)
+        return;
     /* One that awaits the end is woken only by its hanging up. */
     if (caller->awaits_end || !converse(caller))
         hang_up(caller);
+    else if (caller->errand_done.watcher) /* even its hanging up must wait for that */
+        watch_change(watch, EPOLLONESHOT);
     else
         watch_change(watch, caller->awaits_end ? 0 : caller->answer ? EPOLLOUT : EPOLLIN);
 }
@@ -192,6 +241,13 @@ json_t *control_ask(int socket, json_t *request, struct enclosures *given, struc
 {
     char *line;
     size_t length = to_line(request, &line);
+    if (length > LONGEST_REQUEST) {
+        problem_describe(problem, "a request has at most %d bytes; make several of it",
+                         LONGEST_REQUEST);
+        json_decref(request);
+        free(line);
+        return NULL;
+    }
     json_t *answer = length && local_send(socket, line, length, NULL) == (ssize_t)length
                          ? receive_line(socket, given)
                          : NULL;

@@ -8,11 +8,29 @@
 #include "host/local_socket.h"
 #include "host/watch.h"
 
+enum {
+    LONGEST_REQUEST = 4096
+};
+
 struct control;
 
-/* The answer, or NULL with the problem set; or without one, to give the run's result at its end. */
+/* Work that would hold up the worker. It runs once, on a thread of its own. */
+struct errand {
+    json_t *(*run)(void *context);
+    void *context;
+};
+
+struct control_reply {
+    struct enclosures given;
+    struct errand errand;
+};
+
+/*
+ * The answer. Or NULL: with the problem set; with an errand, whose outcome is the answer; or with
+ * neither, to give the run's result at its end.
+ */
 typedef json_t *control_handler(struct control *control, const json_t *request,
-                                struct enclosures *given, struct problem *problem);
+                                struct control_reply *reply, struct problem *problem);
 
 struct control {
     struct watch listener;

@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #include "core/warning.h"
+#include "lab/live_capture.h"
+#include "lab/prometheus.h"
 #include "lab/requests.h"
 #include "lab/tenants.h"
 #include "verbs/event_pipe.h"
@@ -56,7 +58,7 @@ bool lab_init(struct lab *lab, struct fabric *fabric, struct lab_options options
                         .commands = {fabric, &lab->watcher, &lab->sites, lab->runtime.name,
                                      options.warnings, options.is_detached || options.has_program},
                         .lifeline = -1};
-    return commands_prepare(&lab->commands);
+    return commands_prepare(&lab->commands) && board_open(&lab->board, &lab->watcher, fabric);
 }
 
 int lab_open(struct lab *lab, struct fabric *fabric, struct lab_options options,
@@ -77,6 +79,12 @@ int lab_open(struct lab *lab, struct fabric *fabric, struct lab_options options,
         sites_close(&lab->sites);
     }
     return 0;
+}
+
+int lab_serve_metrics(struct lab *lab, const char *address, struct problem *problem)
+{
+    lab->metrics = prometheus_serve(address, &lab->board, problem);
+    return lab->metrics ? 0 : -1;
 }
 
 void lab_start(struct lab *lab, struct wall_clock clock)
@@ -107,6 +115,9 @@ void lab_do_chores(struct lab *lab, picos model_time)
     sites_count_losses(&lab->sites);
     starvation_review(&lab->starvation, &lab->verbs);
     commands_review(&lab->commands, model_time);
+    live_capture_flush(lab);
+    if (lab->options.capture)
+        capture_flush(lab->options.capture);
 }
 
 bool lab_may_sleep(struct lab *lab)
@@ -143,6 +154,7 @@ void lab_stop(struct lab *lab)
 {
     sites_count_losses(&lab->sites);
     end_programs(lab);
+    live_capture_end_with_run(lab);
     for (uint32_t i = 0; i < lab->sites.uplink_count; i++) {
         const struct device *device = &lab->sites.uplinks[i].device;
         if (device->overruns)
@@ -156,6 +168,10 @@ void lab_stop(struct lab *lab)
 bool lab_report(const struct lab *lab, json_t *result)
 {
     json_object_set_new(result, "commands", commands_report(&lab->commands));
+    if (lab->changes) {
+        json_object_set(result, "changes", lab->changes);
+        json_object_set_new(result, "change_count", json_integer((json_int_t)lab->change_count));
+    }
     return commands_have_failed(&lab->commands);
 }
 
@@ -163,6 +179,9 @@ void lab_close(struct lab *lab, const json_t *result)
 {
     if (!lab->fabric)
         return;
+    board_close(&lab->board);
+    page_server_close(lab->metrics);
+    json_decref(lab->changes);
     commands_release(&lab->commands);
     verbs_release(&lab->verbs, lab->fabric->course.time);
     sites_close(&lab->sites);

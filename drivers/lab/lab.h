@@ -2,6 +2,10 @@
  */
 #pragma once
 
+#include "host/capture.h"
+#include "host/outputs.h"
+#include "host/page_server.h"
+#include "lab/board.h"
 #include "lab/commands.h"
 #include "lab/control.h"
 #include "lab/starvation.h"
@@ -10,6 +14,10 @@ struct lab_options {
     const char *name; /* or NULL */
     bool is_detached, has_program;
     json_t *warnings;
+    /* For lab_open. */
+    struct scenario *scenario;     /* the fabric's, which requests may change */
+    const struct outputs *outputs; /* which they may not overwrite */
+    struct capture *capture;       /* of --capture; zeroed if there is none */
 };
 
 struct lab {
@@ -18,6 +26,11 @@ struct lab {
     struct watcher watcher;
     struct runtime runtime;
     struct control control;
+    struct board board;
+    struct page_server *metrics;  /* or NULL */
+    struct live_capture *capture; /* or NULL */
+    json_t *changes;
+    uint64_t change_count;
     struct verbs verbs;
     struct sites sites;
     struct problem lack; /* why there are no sites, if the run can do without them */
@@ -34,6 +47,9 @@ bool lab_init(struct lab *lab, struct fabric *fabric, struct lab_options options
 /* Before the EAL starts. It must stay where it is, and be closed even after a failure. */
 int lab_open(struct lab *lab, struct fabric *fabric, struct lab_options options,
              struct problem *problem);
+
+/* After lab_open, which may need the process to have one thread. */
+int lab_serve_metrics(struct lab *lab, const char *address, struct problem *problem);
 
 /* The rest, up to lab_linger, is for the worker. */
 
@@ -60,7 +76,7 @@ void lab_linger(void *context);
 /* Ends the commands, and all else that runs in the namespaces that we made. */
 void lab_stop(struct lab *lab);
 
-/* Adds `commands` and their warnings. Returns whether that fails the run. */
+/* Adds `commands` and their warnings, and `changes`. Returns whether that fails the run. */
 bool lab_report(const struct lab *lab, json_t *result);
 
 /* Before the fabric is released. Whoever waits for the result gets it; it may be NULL. */

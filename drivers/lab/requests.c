@@ -4,23 +4,19 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "core/text.h"
 #include "core/warning.h"
 #include "fabric/course.h"
-#include "lab/lab.h"
+#include "lab/changes.h"
+#include "lab/live_capture.h"
 #include "scenario/topology.h"
 #include "telemetry/cells.h"
 #include "telemetry/controller_results.h"
 #include "telemetry/fields.h"
+#include "telemetry/reading_text.h"
 #include "telemetry/result.h"
 #include "verbs/context.h"
 #include "verbs/sysfs.h"
-
-struct question {
-    struct lab *lab;
-    const json_t *request;
-    struct enclosures *given;
-    struct problem *problem;
-};
 
 static json_t *describe_nic(const struct lab *lab, const struct device *device,
                             const json_t *addresses)
@@ -52,7 +48,26 @@ static json_t *status(const struct question *question)
     for (uint32_t i = 0; i < lab->fabric->shard_count; i++)
         held += lab->fabric->shards[i].pool.in_use;
     set_count(answer, "frames_held", held);
+    if (lab->metrics)
+        json_object_set_new(answer, "metrics", json_string(page_server_url(lab->metrics)));
     return answer;
+}
+
+static json_t *put_into_words(void *reading)
+{
+    json_t *document = reading_json(reading);
+    reading_free(reading);
+    return document;
+}
+
+static json_t *counters(const struct question *question)
+{
+    struct reading *reading = reading_take(question->lab->fabric, question->lab->board.fidelity);
+    if (reading)
+        question->reply->errand = (struct errand){put_into_words, reading};
+    else
+        (void)FAIL_NO_MEMORY(question->problem);
+    return NULL;
 }
 
 /* Warnings are left out, since most would be about what has yet to happen. */
@@ -176,7 +191,7 @@ static json_t *enter(const struct question *question)
         enclosures_close(&given);
         return NULL;
     }
-    *question->given = given;
+    question->reply->given = given;
     site->machine.was_entered = true;
     for (struct device *device = site->machine.devices; device; device = device->next)
         sysfs_show_counters(device);
@@ -188,23 +203,37 @@ static json_t *enter(const struct question *question)
                      "addresses", sites_addresses(&lab->sites));
 }
 
-json_t *requests_answer(struct control *control, const json_t *request, struct enclosures *given,
+json_t *requests_answer(struct control *control, const json_t *request, struct control_reply *reply,
                         struct problem *problem)
 {
     static const struct {
         const char *command;
         json_t *(*answer)(const struct question *question);
     } requests[] = {
-        {"status", status},   {"result", result_so_far}, {"wait", await_end}, {"stop", stop},
-        {"listens", listens}, {"enter", enter},          {"map", map},        {"act", act}};
-    struct question question = {CONTAINER_OF(control, struct lab, control), request, given,
+        {"status", status},
+        {"counters", counters},
+        {"result", result_so_far},
+        {"wait", await_end},
+        {"stop", stop},
+        {"set", changes_set},
+        {"fault", changes_add_fault},
+        {"clear", changes_clear_faults},
+        {"capture", live_capture_start},
+        {"end-capture", live_capture_end},
+        {"listens", listens},
+        {"enter", enter},
+        {"map", map},
+        {"act", act},
+    };
+    struct question question = {CONTAINER_OF(control, struct lab, control), request, reply,
                                 problem};
     const char *command = text_at(request, "command");
-    for (size_t i = 0; i < COUNT_OF(requests); i++)
+    struct description names = {""};
+    for (size_t i = 0; i < COUNT_OF(requests); i++) {
         if (strcmp(command, requests[i].command) == 0)
             return requests[i].answer(&question);
-    problem_describe(
-        problem, "there is no command \"%s\"; use status, result, wait, stop, listens, map or act",
-        command);
+        APPEND(names.text, "%s%s", i ? ", " : "", requests[i].command);
+    }
+    problem_describe(problem, "there is no command \"%s\"; use %s", command, names.text);
     return NULL;
 }

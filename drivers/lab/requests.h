@@ -1,4 +1,4 @@
-/* What the control socket can be asked. doc/commands.md lists it. */
+/* What the control socket can be asked. doc/commands.md and watching.md list it. */
 #pragma once
 
 #include "lab/control.h"

@@ -37,7 +37,9 @@ struct event_queue {
     uint32_t *next_origin; /* shared by all queues of a fabric */
 };
 
-void event_init(struct event *event, struct event_queue *queue, event_handler *handler);
+/* Hidden, or it would stand in for libevent's function of that name. */
+__attribute__((visibility("hidden"))) void
+event_init(struct event *event, struct event_queue *queue, event_handler *handler);
 
 /* Cancels an event for good, so that its room in the queue can serve another. */
 void event_retire(struct event *event);

@@ -34,6 +34,8 @@ static void tick(struct event *event, picos now)
 {
     struct storm *storm = CONTAINER_OF(event, struct storm, tick);
     struct pause pause = pause_for(storm->priorities, PAUSE_MAX_QUANTA);
+    if (now >= storm->fault->settings->end) /* it was cleared */
+        return;
     storm->fault->fired++;
     arm(storm, now);
     port_send_pause(storm->port, &pause, now);

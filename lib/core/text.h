@@ -7,6 +7,11 @@
 
 #include "core/util.h"
 
+/* A phrase, to be returned by value. */
+struct description {
+    char text[512];
+};
+
 PRINTF_LIKE(3) static inline void text_append(char *text, size_t size, const char *format, ...)
 {
     size_t used = strlen(text);

@@ -100,20 +100,12 @@ static bool warn_of_flows(const struct fabric *fabric, json_t *warnings)
     return false;
 }
 
-static bool may_run_programs(const struct scenario *scenario)
-{
-    for (uint32_t i = 0; i < scenario->item_count; i++)
-        if (scenario->items[i].kind == WORKLOAD_COMMAND)
-            return true;
-    return !scenario->foreground_count;
-}
-
 /* Where real hosts and programs will send is not known beforehand. */
 static void warn_of_hosts(const struct fabric *fabric, const struct switch_node *sprayer,
                           json_t *warnings)
 {
     const struct scenario *scenario = fabric->scenario;
-    bool has_programs = may_run_programs(scenario);
+    bool has_programs = scenario_may_run_programs(scenario);
     for (uint32_t i = 0; i < scenario->host_count; i++) {
         const struct host_spec *host = &scenario->hosts[i];
         bool is_attached = fabric->hosts[i].edge;

@@ -2,6 +2,7 @@
 
 #include "controller/controller.h"
 #include "fabric/agenda.h"
+#include "fabric/injection.h"
 #include "fabric/jobs.h"
 #include "fabric/outages.h"
 #include "fabric/pauses.h"
@@ -57,12 +58,16 @@ static picos longest_trip(const struct scenario *scenario, picos stall_period)
     return time_after(time_of_bytes(largest, slowest), stall_period);
 }
 
+void course_review_patience(struct fabric *fabric)
+{
+    fabric->course.stall_period = stall_period(fabric);
+    fabric->course.longest_trip = longest_trip(fabric->scenario, fabric->course.stall_period);
+}
+
 void course_start(struct fabric *fabric)
 {
-    picos period = stall_period(fabric);
-    fabric->course = (struct course){.measuring = fabric->scenario->measure_from == 0,
-                                     .stall_period = period,
-                                     .longest_trip = longest_trip(fabric->scenario, period)};
+    fabric->course = (struct course){.measuring = fabric->scenario->measure_from == 0};
+    course_review_patience(fabric);
     fabric->course.next_stall_check = check_period(fabric);
 }
 
@@ -216,10 +221,10 @@ static void check_for_stall(struct fabric *fabric, picos now)
     if (verdict == RUN_STALLED &&
         controller_may_help(fabric, fabric->pauses->blockage.flows_moved, now))
         verdict = RUN_GOING;
-    if (verdict != RUN_GOING)
+    if (verdict == RUN_GOING && flows_are_hopeless(fabric, now))
+        verdict = RUN_STALLED;
+    if (verdict != RUN_GOING && !injection_may_be_cleared(fabric))
         course->status = verdict;
-    else if (flows_are_hopeless(fabric, now))
-        course->status = RUN_STALLED;
     /* An idle stretch is skipped in one step. */
     picos next = course_next_event(fabric);
     course->next_stall_check = MIN(next == NEVER ? now : next, TIME_END) + check_period(fabric);

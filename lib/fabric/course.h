@@ -9,6 +9,9 @@
 
 void course_start(struct fabric *fabric);
 
+/* After a fault was added, which may make a healthy fabric slower. */
+void course_review_patience(struct fabric *fabric);
+
 /* The earliest event in any shard; NEVER if there is none. */
 picos course_next_event(const struct fabric *fabric);
 

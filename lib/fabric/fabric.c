@@ -199,15 +199,14 @@ static bool connect_cables(struct fabric *fabric)
     return true;
 }
 
-static bool add_fault(struct fabric *fabric, uint32_t slot, const struct fault_spec *spec,
-                      uint32_t direction)
+bool fabric_add_fault(struct fabric *fabric, struct fault *fault, const struct fault_spec *spec,
+                      uint32_t direction, uint64_t slot)
 {
-    struct link *link = &fabric->senders[direction]->link;
     fabric->senders[direction]->is_shaped |= spec->settings.rate != 0;
-    fabric->faults[slot] = (struct fault){
+    *fault = (struct fault){
         .settings = &spec->settings,
         .random = random_stream((uint64_t)fabric->scenario->seed, RANDOM_FOR_FAULT, slot)};
-    return link_add_fault(link, &fabric->faults[slot], &fabric->arena);
+    return link_add_fault(&fabric->senders[direction]->link, fault, &fabric->arena);
 }
 
 static uint32_t lossy_hosts(const struct scenario *scenario)
@@ -220,15 +219,20 @@ static uint32_t lossy_hosts(const struct scenario *scenario)
 static bool add_faults(struct fabric *fabric)
 {
     const struct scenario *scenario = fabric->scenario;
-    bool added = true;
-    for (uint32_t i = 0; i < scenario->fault_count; i++) {
+    const struct fault_spec *loss = &scenario->last_link_loss;
+    struct fault *slots =
+        ARENA_ARRAY(&fabric->arena, struct fault, loss->first_slot + lossy_hosts(scenario));
+    bool added = slots != NULL;
+    for (uint32_t i = 0; added && i < scenario->fault_count; i++) {
         const struct fault_spec *spec = &scenario->faults[i];
+        fabric->faults[i] = &slots[spec->first_slot];
         for (uint32_t way = 0; way < spec->direction_count; way++)
-            added &= add_fault(fabric, spec->first_slot + way, spec, spec->directions[way]);
+            added &= fabric_add_fault(fabric, &fabric->faults[i][way], spec, spec->directions[way],
+                                      spec->first_slot + way);
     }
-    for (uint32_t i = 0; i < lossy_hosts(scenario); i++)
-        added &= add_fault(fabric, scenario->last_link_loss.first_slot + i,
-                           &scenario->last_link_loss, 2 * scenario->hosts[i].cable + 1);
+    for (uint32_t i = 0; added && i < lossy_hosts(scenario); i++)
+        added = fabric_add_fault(fabric, &slots[loss->first_slot + i], loss,
+                                 2 * scenario->hosts[i].cable + 1, loss->first_slot + i);
     return added;
 }
 
@@ -241,8 +245,7 @@ static bool build_parts(struct fabric *fabric)
     fabric->burst_logs = ARENA_ARRAY(arena, struct burst_log, fabric->shard_count);
     fabric->hosts = ARENA_ARRAY(arena, struct host, scenario->host_count);
     fabric->senders = ARENA_ARRAY(arena, struct port *, (size_t)2 * scenario->cable_count);
-    fabric->faults = ARENA_ARRAY(arena, struct fault,
-                                 scenario->last_link_loss.first_slot + lossy_hosts(scenario));
+    fabric->faults = ARENA_ARRAY(arena, struct fault *, scenario->fault_count + MOST_ADDED_FAULTS);
     fabric->raw_flows = ARENA_ARRAY(arena, struct raw_flow, scenario->raw_flow_count);
     fabric->flows = ARENA_ARRAY(arena, struct flow, scenario->flow_count);
     if (!fabric->shards || !fabric->switches || !fabric->hosts || !fabric->senders ||

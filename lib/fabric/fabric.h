@@ -75,7 +75,7 @@ struct fabric {
     struct burst_log *burst_logs; /* by shard */
     struct host *hosts;
     struct port **senders; /* by direction */
-    struct fault *faults;  /* by slot: the scenario's, a direction to each; then `topology.loss` */
+    struct fault **faults; /* by the scenario's fault, and then by its direction */
     struct routing *routing;
     struct pauses *pauses;
     struct controller *controller; /* or NULL */
@@ -108,6 +108,16 @@ void fabric_release(struct fabric *fabric);
 
 /* The switch port that sends in a direction; NULL if a host does. */
 struct switch_port *fabric_switch_port(const struct fabric *fabric, uint32_t direction);
+
+/* How far a shard has come, while none runs. */
+static inline picos fabric_time_in(const struct fabric *fabric, const struct shard *shard)
+{
+    return MAX(fabric->course.time, shard->events.now);
+}
+
+/* Puts one direction of a fault on its link. `slot` seeds it. False when memory is short. */
+bool fabric_add_fault(struct fabric *fabric, struct fault *fault, const struct fault_spec *spec,
+                      uint32_t direction, uint64_t slot);
 
 /* Before a capture or a fault is put on a link: both need its frames in the order of events. */
 void fabric_keep_in_step(struct fabric *fabric, uint32_t direction);

@@ -19,6 +19,7 @@ struct watch {
 struct outages {
     struct watch *watches; /* in the order of the faults */
     uint32_t count;
+    bool *is_watched; /* by cable */
     picos next_review;
 };
 
@@ -118,31 +119,47 @@ picos outages_next_review(const struct fabric *fabric)
     return fabric->routing->outages ? fabric->routing->outages->next_review : NEVER;
 }
 
+static struct outages *make_outages(struct fabric *fabric)
+{
+    uint32_t cables = fabric->scenario->cable_count;
+    struct outages *outages = ARENA_ARRAY(&fabric->arena, struct outages, 1);
+    if (!outages || !(outages->is_watched = ARENA_ARRAY(&fabric->arena, bool, cables)) ||
+        !(outages->watches = ARENA_ARRAY(&fabric->arena, struct watch, cables)))
+        return NULL;
+    outages->next_review = NEVER;
+    return outages;
+}
+
+bool outages_watch(struct fabric *fabric, const struct fault_spec *fault)
+{
+    if (!fault_is_outage(&fault->settings) || fabric->scenario->reconvergence == NEVER)
+        return true;
+    if (!fabric->routing->outages && !(fabric->routing->outages = make_outages(fabric)))
+        return false;
+    struct outages *outages = fabric->routing->outages;
+    for (uint32_t i = 0; i < fault->direction_count; i++) {
+        uint32_t cable = fault->directions[i] / 2;
+        if (!outages->is_watched[cable])
+            outages->watches[outages->count++].cable = cable;
+        outages->is_watched[cable] = true;
+    }
+    return true;
+}
+
+void outages_review_at(struct fabric *fabric, picos time)
+{
+    struct outages *outages = fabric->routing->outages;
+    if (outages)
+        outages->next_review = MIN(outages->next_review, time);
+}
+
 bool outages_start(struct fabric *fabric)
 {
-    const struct scenario *scenario = fabric->scenario;
-    uint32_t most = 0;
-    for (uint32_t i = 0; i < scenario->fault_count; i++)
-        if (fault_is_outage(&scenario->faults[i].settings))
-            most += scenario->faults[i].direction_count;
-    if (!most || scenario->reconvergence == NEVER)
-        return true;
-    struct outages *outages = ARENA_ARRAY(&fabric->arena, struct outages, 1);
-    bool *is_watched = ARENA_ARRAY(&fabric->arena, bool, scenario->cable_count);
-    if (!outages || !is_watched ||
-        !(outages->watches = ARENA_ARRAY(&fabric->arena, struct watch, most)))
-        return false;
-    for (uint32_t i = 0; i < scenario->fault_count; i++) {
-        const struct fault_spec *fault = &scenario->faults[i];
-        for (uint32_t k = 0; fault_is_outage(&fault->settings) && k < fault->direction_count; k++) {
-            uint32_t cable = fault->directions[k] / 2;
-            if (!is_watched[cable])
-                outages->watches[outages->count++].cable = cable;
-            is_watched[cable] = true;
-        }
-    }
-    fabric->routing->outages = outages;
-    outages_review(fabric, 0);
+    for (uint32_t i = 0; i < fabric->scenario->fault_count; i++)
+        if (!outages_watch(fabric, &fabric->scenario->faults[i]))
+            return false;
+    if (fabric->routing->outages)
+        outages_review(fabric, 0);
     return !fabric->routing->lacked_memory;
 }
 

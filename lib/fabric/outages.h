@@ -10,6 +10,10 @@
 /* Once there are routes, and before flows are fitted to them. False when memory is short. */
 bool outages_start(struct fabric *fabric);
 
+/* For a fault that is added or changed in the run. The first is false when memory is short. */
+bool outages_watch(struct fabric *fabric, const struct fault_spec *fault);
+void outages_review_at(struct fabric *fabric, picos time);
+
 /* NEVER if nothing is left to watch. */
 picos outages_next_review(const struct fabric *fabric);
 

@@ -2,6 +2,8 @@
 
 #include "core/units.h"
 #include "core/warning.h"
+#include "fabric/agenda.h"
+#include "fabric/injection.h"
 #include "switch/watchdog.h"
 
 enum {
@@ -16,38 +18,40 @@ static unsigned priorities_of_storm(const struct scenario *scenario, const struc
                : spec->settings.pause_storm;
 }
 
+bool pauses_add_storm(struct fabric *fabric, struct port *port, struct fault *fault)
+{
+    struct pauses *pauses = fabric->pauses;
+    const struct fault_spec *spec = CONTAINER_OF(fault->settings, struct fault_spec, settings);
+    return !spec->settings.pause_storm ||
+           storm_start(&pauses->storms[pauses->storm_count++], port, fault,
+                       priorities_of_storm(fabric->scenario, spec, port->direction));
+}
+
 static bool start_storms(struct fabric *fabric)
 {
     const struct scenario *scenario = fabric->scenario;
     struct pauses *pauses = fabric->pauses;
-    size_t count = 0;
+    uint32_t count = 0;
     for (const struct fault_spec *spec = scenario->faults;
-         spec < scenario->faults + scenario->fault_count; spec++) {
+         spec < scenario->faults + scenario->fault_count; spec++)
         count += spec->settings.pause_storm ? spec->direction_count : 0;
-        if (spec->settings.pause_storm && spec->settings.end != NEVER)
-            pauses->calm_at = MAX(pauses->calm_at, spec->settings.end);
-    }
-    if (!(pauses->storms = ARENA_ARRAY(&fabric->arena, struct storm, count)))
+    pauses->storm_room = count + MOST_ADDED_FAULTS;
+    if (!(pauses->storms = ARENA_ARRAY(&fabric->arena, struct storm, pauses->storm_room)))
         return false;
     for (uint32_t direction = 0; count && direction < 2 * scenario->cable_count; direction++) {
         struct port *port = fabric->senders[direction];
-        for (struct fault *fault = port->link.faults; fault; fault = fault->next) {
-            const struct fault_spec *spec =
-                CONTAINER_OF(fault->settings, struct fault_spec, settings);
-            if (spec->settings.pause_storm &&
-                !storm_start(&pauses->storms[pauses->storm_count++], port, fault,
-                             priorities_of_storm(scenario, spec, direction)))
+        for (struct fault *fault = port->link.faults; fault; fault = fault->next)
+            if (!pauses_add_storm(fabric, port, fault))
                 return false;
-        }
     }
     return true;
 }
 
-static bool start_watchdogs(struct fabric *fabric)
+bool pauses_start_watchdogs(struct fabric *fabric)
 {
     for (uint32_t direction = 0; direction < 2 * fabric->scenario->cable_count; direction++) {
         struct switch_port *port = fabric_switch_port(fabric, direction);
-        if (!port || !port->settings->pfc.watchdog.enabled || !port->lossless)
+        if (!port || !port->settings->pfc.watchdog.enabled || !port->lossless || watchdog_of(port))
             continue;
         struct watchdog *watchdog = ARENA_ARRAY(&fabric->arena, struct watchdog, 1);
         if (!watchdog || !watchdog_start(watchdog, port))
@@ -63,10 +67,22 @@ bool pauses_start(struct fabric *fabric)
     if (!(fabric->pauses = ARENA_ARRAY(&fabric->arena, struct pauses, 1)))
         return false;
     fabric->pauses->shortest_detection = NEVER;
-    if (!start_storms(fabric) || !start_watchdogs(fabric))
+    if (!start_storms(fabric) || !pauses_start_watchdogs(fabric))
         return false;
-    pauses_reach(fabric->pauses, 0);
+    pauses_review_storms(fabric->pauses, 0);
     return true;
+}
+
+void pauses_review_storms(struct pauses *pauses, picos time)
+{
+    for (struct storm *storm = pauses->storms; storm < pauses->storms + pauses->storm_count;
+         storm++) {
+        picos end = storm->fault->settings->end;
+        if (end != NEVER)
+            pauses->calm_at = MAX(pauses->calm_at, end);
+    }
+    pauses->storm_milestone = time;
+    pauses_reach(pauses, time);
 }
 
 void pauses_reach(struct pauses *pauses, picos time)
@@ -107,7 +123,7 @@ bool pauses_are_all_that_is_left(const struct fabric *fabric)
     const struct pauses *pauses = fabric->pauses;
     const struct scenario *scenario = fabric->scenario;
     uint64_t others = 0;
-    if (!pauses->storm_count)
+    if (!pauses->storm_count || (injection_may_be_cleared(fabric) && !agenda_is_done(fabric)))
         return false;
     for (uint32_t i = 0; i < fabric->shard_count; i++)
         others += fabric->shards[i].events.pending;

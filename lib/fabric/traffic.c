@@ -45,6 +45,16 @@ static bool start_hosts(struct fabric *fabric)
     return true;
 }
 
+void traffic_review_pauses(struct fabric *fabric)
+{
+    for (uint32_t i = 0; i < fabric->scenario->host_count; i++) {
+        struct modelled_host *host = host_receiver(&fabric->hosts[i]);
+        if (host)
+            receive_buffer_change(&host->nic, pauses_of(fabric, &host->nic),
+                                  fabric_time_in(fabric, host->nic.port.link.shard));
+    }
+}
+
 static int latest_first(const void *left, const void *right)
 {
     const struct flow *a = *(struct flow *const *)left;

@@ -11,3 +11,6 @@ void traffic_begin_item(struct fabric *fabric, const struct workload_item *item,
 
 /* At any stage of traffic_start. */
 void traffic_release(struct fabric *fabric);
+
+/* After the switches' settings have changed: NICs pause by the same rules. */
+void traffic_review_pauses(struct fabric *fabric);

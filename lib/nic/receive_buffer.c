@@ -18,16 +18,20 @@ static void send_xoff(struct event *refresh, picos now)
     send_pause(nic, nic->buffer.pausing, policy->quanta, now);
 }
 
+static void resume(struct nic *nic, picos now)
+{
+    event_cancel(&nic->buffer.refresh);
+    send_pause(nic, nic->buffer.pausing, 0, now);
+    nic->buffer.pausing = 0;
+}
+
 static void release(struct nic *nic, picos now)
 {
     struct receive_buffer *buffer = &nic->buffer;
     buffer->used -= buffer->draining;
     buffer->draining = 0;
-    if (buffer->pausing && buffer->used <= MAX(buffer->threshold - buffer->policy.xon_offset, 0)) {
-        event_cancel(&buffer->refresh);
-        send_pause(nic, buffer->pausing, 0, now);
-        buffer->pausing = 0;
-    }
+    if (buffer->pausing && buffer->used <= MAX(buffer->threshold - buffer->policy.xon_offset, 0))
+        resume(nic, now);
 }
 
 /* Only what the transport accepts crosses to the host. What it discards takes no time. */
@@ -75,13 +79,26 @@ void receive_buffer_admit(struct nic *nic, struct frame *frame, picos now)
         drain(&buffer->drained, now);
 }
 
+static void take_policy(struct nic *nic, struct pause_policy policy)
+{
+    int64_t size = nic->settings->receive.buffer;
+    nic->buffer.policy = policy;
+    nic->buffer.threshold = size - (policy.lossless ? MIN(policy.headroom, size / 2) : 0);
+}
+
 void receive_buffer_init(struct nic *nic, struct pause_policy policy)
 {
-    const struct receive_settings *settings = &nic->settings->receive;
     struct receive_buffer *buffer = &nic->buffer;
     struct event_queue *events = &nic->port.link.shard->events;
-    int64_t headroom = policy.lossless ? MIN(policy.headroom, settings->buffer / 2) : 0;
-    *buffer = (struct receive_buffer){.policy = policy, .threshold = settings->buffer - headroom};
+    *buffer = (struct receive_buffer){0};
+    take_policy(nic, policy);
     event_init(&buffer->drained, events, drain);
     event_init(&buffer->refresh, events, send_xoff);
+}
+
+void receive_buffer_change(struct nic *nic, struct pause_policy policy, picos now)
+{
+    take_policy(nic, policy);
+    if (nic->buffer.pausing & ~policy.lossless)
+        resume(nic, now);
 }

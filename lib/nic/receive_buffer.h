@@ -24,6 +24,7 @@ struct receive_buffer {
 };
 
 void receive_buffer_init(struct nic *nic, struct pause_policy policy);
+void receive_buffer_change(struct nic *nic, struct pause_policy policy, picos now);
 
 /* Passes the frame to nic_handle when those before it have drained, or drops it. */
 void receive_buffer_admit(struct nic *nic, struct frame *frame, picos now);

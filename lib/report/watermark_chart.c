@@ -1,48 +1,7 @@
 /* The deepest queue beside its ECN thresholds, and the fullest ingress group beside its XOFF. */
 #include "report/bars.h"
 #include "report/findings.h"
-
-struct watermark {
-    const json_t *port, *entry; /* NULL if nothing was held */
-    double rank;
-};
-
-struct watermarks {
-    struct watermark queue, group;
-};
-
-/* One that paused comes before all that did not, and one under link credits has no XOFF. */
-static double nearness_to_xoff(const json_t *group)
-{
-    double in_headroom = number_at(group, "headroom_peak_bytes");
-    if (isnan(figure_at(group, "xoff_bytes")))
-        return 0;
-    return in_headroom +
-           fmin(1, number_at(group, "peak_bytes") / fmax(1, number_at(group, "xoff_bytes")));
-}
-
-static void keep_higher(struct watermark *kept, struct watermark other)
-{
-    if (other.rank > kept->rank)
-        *kept = other;
-}
-
-static struct watermarks watermarks_of(const json_t *result)
-{
-    struct watermarks marks = {0};
-    size_t i;
-    size_t k;
-    json_t *port;
-    json_t *entry;
-    json_array_foreach(json_object_get(result, "ports"), i, port)
-    {
-        json_array_foreach(json_object_get(port, "queues"), k, entry) keep_higher(
-            &marks.queue, (struct watermark){port, entry, number_at(entry, "queue_max_bytes")});
-        json_array_foreach(json_object_get(port, "groups"), k, entry)
-            keep_higher(&marks.group, (struct watermark){port, entry, nearness_to_xoff(entry)});
-    }
-    return marks;
-}
+#include "telemetry/watermarks.h"
 
 static double measured_since(const json_t *result)
 {

@@ -22,20 +22,12 @@ struct review {
     unsigned used, paced; /* priorities: of all data, and of that under DCQCN */
 };
 
-static bool may_run_programs(const struct scenario *scenario)
-{
-    for (uint32_t i = 0; i < scenario->item_count; i++)
-        if (scenario->items[i].kind == WORKLOAD_COMMAND)
-            return true;
-    return !scenario->foreground_count;
-}
-
 bool design_has_unknown_traffic(const struct fabric *fabric)
 {
     for (uint32_t i = 0; i < fabric->scenario->host_count; i++)
         if (fabric->hosts[i].edge)
             return true;
-    return may_run_programs(fabric->scenario);
+    return scenario_may_run_programs(fabric->scenario);
 }
 
 static struct use use_of_flow(const struct flow_spec *spec, const struct headers *headers)
@@ -246,7 +238,7 @@ static bool check_marks_at(const struct review *review, const struct switch_port
 void class_checks_warn(const struct fabric *fabric, json_t *warnings)
 {
     const struct scenario *scenario = fabric->scenario;
-    struct review review = {fabric, warnings, may_run_programs(scenario),
+    struct review review = {fabric, warnings, scenario_may_run_programs(scenario),
                             scenario->flow_count + scenario->raw_flow_count + scenario->host_count};
     for (uint32_t i = 0; i < review.use_count; i++) {
         struct use use;

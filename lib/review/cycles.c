@@ -6,8 +6,6 @@
 #include "fabric/routes.h"
 #include "review/turns.h"
 
-#define MADE_UP_MACS 0x025200000000ULL /* of hosts that are given none */
-
 enum {
     LINKS_NAMED = 12,
     MOST_REROUTES = 64, /* that are looked at */
@@ -229,7 +227,7 @@ static void review_outages(struct review *review, const struct fabric *fabric)
 static bool has_unknown_addresses(const struct fabric *fabric)
 {
     for (uint32_t i = 0; i < fabric->scenario->host_count; i++)
-        if (fabric->hosts[i].edge && fabric->scenario->hosts[i].mac == (MADE_UP_MACS | i))
+        if (fabric->hosts[i].edge && fabric->scenario->hosts[i].mac == (HOST_MAC_PREFIX | i))
             return true;
     return false;
 }

@@ -180,7 +180,7 @@ static void check_edge_pace(const struct fabric *fabric, const struct host_spec 
 {
     int64_t rate = MIN(host->rate, host->bottleneck);
     picos packet_time =
-        time_of_bytes(wire_bytes((uint32_t)frame_for_path_mtu(host->nic.mtu)), rate);
+        time_of_bytes(wire_bytes((uint32_t)frame_for_path_mtu(nic_payload(&host->nic))), rate);
     if (PACKETS_PER_INCREASE * packet_time <= host->nic.dcqcn.rpg_time_reset)
         return;
     warn_about(warnings, "dcqcn_outpaces_link", host->name,

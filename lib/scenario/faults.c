@@ -98,8 +98,9 @@ int faults_read(struct scenario *scenario, struct reader *reader)
     json_t *items = scenario->fault_items;
     if (items && !json_is_array(items))
         return setting_expected(reader, "faults", "a list in square brackets", items);
-    scenario->fault_count = (uint32_t)json_array_size(items);
-    scenario->faults = ARENA_ARRAY(reader->arena, struct fault_spec, scenario->fault_count);
+    scenario->fault_count = scenario->listed_fault_count = (uint32_t)json_array_size(items);
+    scenario->faults =
+        ARENA_ARRAY(reader->arena, struct fault_spec, scenario->fault_count + MOST_ADDED_FAULTS);
     if (!scenario->faults)
         return FAIL_NO_MEMORY(reader->problem);
     uint32_t *slots = &scenario->last_link_loss.first_slot;
@@ -116,4 +117,24 @@ int faults_read(struct scenario *scenario, struct reader *reader)
                         place.text, 2 * MAX_CABLES);
     }
     return read_loss(scenario, reader);
+}
+
+int faults_read_another(struct scenario *scenario, json_t *value, picos now,
+                        struct problem *problem)
+{
+    struct reader reader = {.arena = &scenario->arena, .problem = problem};
+    if (scenario->fault_count == scenario->listed_fault_count + MOST_ADDED_FAULTS)
+        return FAIL(problem,
+                    "a run takes at most %d more faults; give one a `period`, or start anew",
+                    MOST_ADDED_FAULTS);
+    struct fault_spec *fault = &scenario->faults[scenario->fault_count];
+    *fault = (struct fault_spec){0};
+    if (read_fault(scenario, &reader, value, "fault", fault))
+        return -1;
+    if (!fault_has_effect(&fault->settings))
+        return FAIL(problem, "fault: it has no effect; give it one, such as loss=1%% or down=true");
+    fault->settings.start = MIN(time_after(now, fault->settings.start), TIME_END);
+    if (fault->settings.end != NEVER)
+        fault->settings.end = MIN(time_after(now, fault->settings.end), TIME_END);
+    return 0;
 }

@@ -4,3 +4,7 @@
 #include "scenario/scenario.h"
 
 int faults_read(struct scenario *scenario, struct reader *reader);
+
+/* Into the place after the last, without counting it. Its times are taken to count from `now`. */
+int faults_read_another(struct scenario *scenario, json_t *value, picos now,
+                        struct problem *problem);

@@ -20,6 +20,6 @@ struct live_settings {
     int programs; /* enum program_priority */
     picos late_limit;
     int64_t ring, frames;
-    bool hugepages, mirror_link;
+    bool hugepages, mirror_link, telemetry;
     const char *eal;
 };

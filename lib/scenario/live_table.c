@@ -16,6 +16,7 @@ const struct setting live_table[] = {
     FLAG("hugepages", hugepages, "false", "Take packet buffers from hugepages."),
     FLAG("mirror_link", mirror_link, "false", "With two ports, when one loses its carrier, take the "
          "other's until it is back. `--wire` turns it on for two ports."),
+    FLAG("telemetry", telemetry, "false", "Open [DPDK's telemetry socket](watching.md#dpdk-telemetry)."),
     TEXT("eal", eal, Q(""), "Further DPDK EAL arguments, such as `-l 3` to pin the worker."),
     {0},
 };

@@ -10,8 +10,8 @@
 typedef int override_reader(struct scenario *scenario, struct reader *reader, const char *key,
                             json_t *value, const char *place);
 
-static int check_switch(const struct switch_settings *settings, const char *place,
-                        struct problem *problem)
+int overrides_check(const struct switch_settings *settings, const char *place,
+                    struct problem *problem)
 {
     const struct ecn_settings *ecn = &settings->ecn;
     if (ecn->enabled && ecn->kmin > ecn->kmax)
@@ -25,7 +25,7 @@ static int override_switch(struct reader *reader, json_t *value, const char *pla
 {
     if (settings_read(reader, switch_table, value, place, settings))
         return -1;
-    return check_switch(settings, place, reader->problem);
+    return overrides_check(settings, place, reader->problem);
 }
 
 static size_t tier_length(const char *name)
@@ -36,9 +36,10 @@ static size_t tier_length(const char *name)
     return length;
 }
 
-static bool is_of_tier(const char *name, const char *tier, size_t length)
+bool switch_is_of_tier(const struct switch_spec *node, const char *tier)
 {
-    return tier_length(name) == length && strncmp(name, tier, length) == 0;
+    size_t length = strlen(tier);
+    return tier_length(node->name) == length && strncmp(node->name, tier, length) == 0;
 }
 
 static struct description list_tiers(const struct scenario *scenario)
@@ -56,23 +57,26 @@ static struct description list_tiers(const struct scenario *scenario)
     return list;
 }
 
+int overrides_find_tier(const struct scenario *scenario, const char *tier, const char *place,
+                        struct problem *problem)
+{
+    for (uint32_t i = 0; i < scenario->switch_count; i++)
+        if (switch_is_of_tier(&scenario->switches[i], tier))
+            return 0;
+    return FAIL(problem, "%s: there is no such tier; name one of:%s", place,
+                list_tiers(scenario).text);
+}
+
 static int read_tier(struct scenario *scenario, struct reader *reader, const char *tier,
                      json_t *value, const char *place)
 {
     struct switch_settings settings = scenario->switching;
     if (override_switch(reader, value, place, &settings))
         return -1;
-    bool exists = false;
-    for (uint32_t i = 0; i < scenario->switch_count; i++) {
-        if (is_of_tier(scenario->switches[i].name, tier, strlen(tier))) {
+    for (uint32_t i = 0; i < scenario->switch_count; i++)
+        if (switch_is_of_tier(&scenario->switches[i], tier))
             scenario->switches[i].settings = settings;
-            exists = true;
-        }
-    }
-    if (!exists)
-        return FAIL(reader->problem, "%s: there is no such tier; name one of:%s", place,
-                    list_tiers(scenario).text);
-    return 0;
+    return overrides_find_tier(scenario, tier, place, reader->problem);
 }
 
 static int read_switch(struct scenario *scenario, struct reader *reader, const char *name,
@@ -95,7 +99,7 @@ static int check_port(const struct switch_settings *port, const struct switch_se
             problem,
             "%s.pfc.%s: it is the same for all of a switch's ports; set it under `switches`", place,
             shared);
-    return check_switch(port, place, problem);
+    return overrides_check(port, place, problem);
 }
 
 static int override_port(struct scenario *scenario, struct reader *reader, uint32_t direction,
@@ -120,22 +124,32 @@ static int override_port(struct scenario *scenario, struct reader *reader, uint3
     return 0;
 }
 
+int overrides_find_ports(const struct scenario *scenario, const char *name, const char *place,
+                         uint32_t directions[2], struct problem *problem)
+{
+    uint32_t named[2];
+    int count = scenario_find_directions(scenario, name, named, problem);
+    if (count < 0)
+        return FAIL_AT(problem, "%s", place);
+    int kept = 0;
+    for (int i = 0; i < count; i++)
+        if (!scenario_sender(scenario, named[i]).is_host)
+            directions[kept++] = named[i];
+    if (!kept)
+        return FAIL(problem, "%s: that is a host's port; name the switch's, \"%s\", or use `hosts`",
+                    place, scenario_direction_name(scenario, named[0] ^ 1).text);
+    return kept;
+}
+
 static int read_port(struct scenario *scenario, struct reader *reader, const char *name,
                      json_t *value, const char *place)
 {
     uint32_t directions[2];
-    int count = scenario_find_directions(scenario, name, directions, reader->problem);
-    if (count < 0)
-        return FAIL_AT(reader->problem, "%s", place);
-    if (count == 1 && scenario_sender(scenario, directions[0]).is_host)
-        return FAIL(reader->problem,
-                    "%s: that is a host's port; name the switch's, \"%s\", or use `hosts`", place,
-                    scenario_direction_name(scenario, directions[1]).text);
+    int count = overrides_find_ports(scenario, name, place, directions, reader->problem);
     for (int i = 0; i < count; i++)
-        if (!scenario_sender(scenario, directions[i]).is_host &&
-            override_port(scenario, reader, directions[i], value, place))
+        if (override_port(scenario, reader, directions[i], value, place))
             return -1;
-    return 0;
+    return count < 0 ? -1 : 0;
 }
 
 static int read_each(struct scenario *scenario, struct reader *reader, json_t *items,
@@ -158,7 +172,7 @@ static int read_each(struct scenario *scenario, struct reader *reader, json_t *i
 
 int overrides_read(struct scenario *scenario, struct reader reader)
 {
-    if (check_switch(&scenario->switching, "switch", reader.problem))
+    if (overrides_check(&scenario->switching, "switch", reader.problem))
         return -1;
     for (uint32_t i = 0; i < scenario->switch_count; i++)
         scenario->switches[i].settings = scenario->switching;

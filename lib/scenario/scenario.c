@@ -117,6 +117,14 @@ int scenario_read(struct scenario *scenario, json_t *document, const struct load
     return status;
 }
 
+bool scenario_may_run_programs(const struct scenario *scenario)
+{
+    for (uint32_t i = 0; i < scenario->item_count; i++)
+        if (scenario->items[i].kind == WORKLOAD_COMMAND)
+            return true;
+    return !scenario->foreground_count;
+}
+
 void scenario_release(struct scenario *scenario)
 {
     free(scenario->flows);

@@ -27,10 +27,13 @@ enum {
     MAX_CABLES = 1000000,
     MAX_PARALLEL_LINKS = 1024,
     MAX_FLOWS = 1000000,
+    MOST_ADDED_FAULTS = 1024, /* in the course of a run */
     NAME_BYTES = 32,
     /* What a link's MTU needs over the path MTU. Linux asks for 96; 4,200 is the custom. */
     PATH_MTU_OVERHEAD = 96,
 };
+
+#define HOST_MAC_PREFIX 0x025200000000ULL /* and its index, unless it is given a MAC */
 
 enum attachment_kind {
     ATTACH_NONE, /* a modelled host */
@@ -99,7 +102,7 @@ struct fault_spec {
     struct fault_settings settings;
     const char *link, *switch_name; /* one of them */
     uint32_t *directions, direction_count;
-    uint32_t first_slot; /* among the fabric's faults */
+    uint32_t first_slot; /* seeds its directions' chances */
 };
 
 static inline const char *fault_site(const struct fault_spec *fault)
@@ -163,6 +166,7 @@ struct scenario {
     struct bounds expect;
 
     uint32_t host_count, switch_count, cable_count, fault_count;
+    uint32_t listed_fault_count; /* the others were added in the run */
     uint32_t item_count, flow_count, raw_flow_count;
     uint32_t domain_count, scale_up_flow_count;
     uint32_t job_count;         /* items with a `job_spec` */
@@ -193,6 +197,9 @@ struct scenario {
 int scenario_read(struct scenario *scenario, json_t *document, const struct loaders *load,
                   struct problem *problem);
 void scenario_release(struct scenario *scenario);
+
+/* It has commands, or no workload to end it. */
+bool scenario_may_run_programs(const struct scenario *scenario);
 
 struct direction_name {
     char text[2 * NAME_BYTES + 8];

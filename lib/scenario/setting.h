@@ -9,6 +9,7 @@
 
 #include "core/arena.h"
 #include "core/problem.h"
+#include "core/text.h"
 #include "core/units.h"
 
 enum setting_kind {
@@ -90,10 +91,6 @@ int setting_read_whole(struct reader *reader, const struct setting *setting, jso
 /* Fails with "PLACE: expected WHAT, found VALUE". */
 int setting_expected(struct reader *reader, const char *place, const char *what,
                      const json_t *found);
-
-struct description {
-    char text[512];
-};
 
 /* The values that a setting takes, in words. */
 struct description setting_describe(const struct setting *setting);

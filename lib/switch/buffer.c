@@ -14,6 +14,7 @@ void buffer_init(struct buffer *buffer, const struct buffer_settings *settings, 
     int64_t pools = settings->size - buffer_set_aside(settings, ports, headroom);
     int64_t by_share = settings->lossy_pool ? 0 : (int64_t)(settings->lossy_share * (double)pools);
     *buffer = (struct buffer){
+        .size = settings->size,
         .reserved = settings->reserved,
         .queue_limit = settings->queue_limit,
         .alpha = MIN(settings->alpha, highest_alpha),
@@ -25,6 +26,18 @@ void buffer_init(struct buffer *buffer, const struct buffer_settings *settings, 
         .headroom.size = headroom,
         .lossy = settings->lossy_pool + by_share ? &buffer->lossy_own : &buffer->shared,
     };
+}
+
+void buffer_adopt(struct buffer *buffer, struct priority_group *group, bool lossless)
+{
+    if (!lossless) {
+        group->used += group->headroom_used;
+        group->headroom_used = 0;
+    }
+    (lossless ? &buffer->shared : buffer->lossy)->used +=
+        buffer_beyond_reserve(buffer, group->used);
+    buffer->headroom.used += group->headroom_used;
+    buffer->used += group->used + group->headroom_used;
 }
 
 int64_t buffer_xoff_level(const struct buffer *buffer, const struct group_marks *marks)

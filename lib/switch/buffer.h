@@ -24,7 +24,7 @@ struct priority_group {
 };
 
 struct buffer {
-    int64_t used, peak;
+    int64_t used, peak, size;
     int64_t reserved, queue_limit;
     double alpha, lossy_alpha;
     uint32_t cell;
@@ -38,6 +38,9 @@ int64_t buffer_set_aside(const struct buffer_settings *settings, uint32_t ports,
 
 void buffer_init(struct buffer *buffer, const struct buffer_settings *settings, uint32_t ports,
                  int64_t headroom);
+
+/* Enters what a group holds in new books. One that is not lossless has no headroom. */
+void buffer_adopt(struct buffer *buffer, struct priority_group *group, bool lossless);
 
 /* What a group may hold before it pauses, if the others keep what they held at its peak. */
 int64_t buffer_xoff_level(const struct buffer *buffer, const struct group_marks *marks);
@@ -54,6 +57,12 @@ static inline int64_t buffer_charge(const struct buffer *buffer, uint32_t length
 static inline int64_t pool_free(const struct pool *pool)
 {
     return pool->size - pool->used;
+}
+
+/* The pools see to this, except while one holds more than a change of settings has left it. */
+static inline bool buffer_fits(const struct buffer *buffer, int64_t charge)
+{
+    return buffer->used + charge <= buffer->size;
 }
 
 /* The dynamic threshold: may one holder have `bytes`, given what is free? */
@@ -92,9 +101,10 @@ static inline enum admission buffer_admit_lossless(struct buffer *buffer,
                                                    int64_t headroom_limit, int64_t charge)
 {
     int64_t draw = buffer_draw(buffer, group, charge);
-    if (!draw ||
-        (draw <= pool_free(&buffer->shared) &&
-         pool_allows(&buffer->shared, buffer->alpha, group->used + charge - buffer->reserved))) {
+    bool fits = buffer_fits(buffer, charge);
+    if (fits && (!draw || (draw <= pool_free(&buffer->shared) &&
+                           pool_allows(&buffer->shared, buffer->alpha,
+                                       group->used + charge - buffer->reserved)))) {
         group->used += charge;
         buffer->shared.used += draw;
         buffer_count(buffer, charge);
@@ -104,7 +114,8 @@ static inline enum admission buffer_admit_lossless(struct buffer *buffer,
         }
         return ADMITTED;
     }
-    if (group->headroom_used + charge > headroom_limit || charge > pool_free(&buffer->headroom))
+    if (!fits || group->headroom_used + charge > headroom_limit ||
+        charge > pool_free(&buffer->headroom))
         return REFUSED;
     group->headroom_used += charge;
     group->marks.headroom_peak = MAX(group->marks.headroom_peak, group->headroom_used);

@@ -2,6 +2,7 @@
 
 #include "core/link_credits.h"
 #include "switch/blame.h"
+#include "switch/watchdog.h"
 
 picos pfc_pause_time(const struct pfc_settings *settings, int64_t rate)
 {
@@ -87,6 +88,16 @@ void pfc_answer_query(struct port *port, unsigned priority, picos now)
     review_credit(CONTAINER_OF(port, struct switch_port, port), priority, now);
 }
 
+static void resume(struct switch_port *ingress, unsigned priorities, picos now)
+{
+    if (!priorities)
+        return;
+    ingress->pausing &= ~priorities;
+    decide(ingress, priorities, 0, now);
+    if (!ingress->pausing)
+        event_cancel(&ingress->refresh);
+}
+
 void pfc_review(struct switch_port *ingress, unsigned priorities, picos now)
 {
     while (RARELY(ingress->credited) && priorities)
@@ -98,12 +109,7 @@ void pfc_review(struct switch_port *ingress, unsigned priorities, picos now)
         if (buffer_may_resume(&node->buffer, &ingress->groups[priority], ingress->xon_offset))
             resumed |= 1U << priority;
     }
-    if (!resumed)
-        return;
-    ingress->pausing &= ~resumed;
-    decide(ingress, resumed, 0, now);
-    if (!ingress->pausing)
-        event_cancel(&ingress->refresh);
+    resume(ingress, resumed, now);
 }
 
 static void refresh(struct event *event, picos now)
@@ -125,4 +131,19 @@ void pfc_init(struct switch_node *node)
         port->port.obeyed = port->lossless;
         port->port.response_delay = port->settings->pfc.response_delay;
     }
+}
+
+void pfc_take_settings(struct switch_port *port, picos now)
+{
+    if (port->settings->pfc.mode == CONTROL_BY_CREDITS)
+        return;
+    port->xon_offset = pfc_xon_offset(port->settings);
+    resume(port, port->pausing & ~port->lossless, now);
+    pfc_review(port, port->pausing, now);
+    if (watchdog_of(port))
+        watchdog_release_lossy(port, now);
+    for (unsigned lossy = port->port.obeyed & ~port->lossless; lossy;)
+        port_ignore_pauses(&port->port, take_lowest_bit(&lossy), now);
+    port->port.obeyed |= port->lossless & ~port->stormed;
+    port_kick(&port->port, now);
 }

@@ -5,6 +5,9 @@
 
 void pfc_init(struct switch_node *node);
 
+/* After switch_take_settings: ends the pauses, sent or heard, that they no longer call for. */
+void pfc_take_settings(struct switch_port *port, picos now);
+
 /* The group has entered its headroom. */
 void pfc_stop(struct switch_port *ingress, unsigned priority, picos now);
 

@@ -76,7 +76,7 @@ static inline bool lossy_queue_accepts(struct switch_port *egress, const struct 
     unsigned red_drops =
         frame->headers.tos & ECN_MASK ? egress->dropped_if_ect : egress->dropped_if_not_ect;
     enum drop_reason reason;
-    if (draw > pool_free(node->buffer.lossy))
+    if (draw > pool_free(node->buffer.lossy) || !buffer_fits(&node->buffer, charge))
         reason = DROP_BUFFER_FULL;
     else if (!buffer_queue_has_room(&node->buffer, admitted, charge, draw))
         reason = DROP_TAIL;
@@ -326,18 +326,11 @@ void switch_visit_queue(const struct switch_port *egress, unsigned priority,
         voq_visit(egress, priority, visit, context);
 }
 
-static void init_port(struct switch_node *node, uint32_t index)
+static void take_settings(struct switch_port *port)
 {
-    static const struct port_owner owner = {
-        .receive = receive, .next = dequeue, .backlog = backlog};
-    struct switch_port *port = &node->ports[index];
     const struct ecn_settings *ecn = &port->settings->ecn;
     uint8_t under_red = ecn->enabled ? (uint8_t)ecn->priorities : 0;
     bool drops = ecn->action == RED_DROPS;
-    port_init(&port->port, &owner, node->shard);
-    port->port.mac = SWITCH_MAC_PREFIX | (uint64_t)node->index << 16 | index;
-    port->node = node;
-    port->index = (uint16_t)index;
     port->lossless = (uint8_t)lossless_priorities(port->settings);
     port->credited = port->settings->pfc.mode == CONTROL_BY_CREDITS ? port->lossless : 0;
     port->trims = port->settings->trim.enabled;
@@ -347,7 +340,26 @@ static void init_port(struct switch_node *node, uint32_t index)
     port->dropped_if_not_ect = drops || ecn->non_ect == NON_ECT_DROPPED ? under_red : 0;
     port->red = red_from(ecn);
     port->schedule = schedule_from(port->settings);
-    node->lossless |= port->lossless;
+}
+
+void switch_take_settings(struct switch_node *node)
+{
+    node->lossless = 0;
+    for (uint32_t i = 0; i < node->port_count; i++) {
+        take_settings(&node->ports[i]);
+        node->lossless |= node->ports[i].lossless;
+    }
+}
+
+static void init_port(struct switch_node *node, uint32_t index)
+{
+    static const struct port_owner owner = {
+        .receive = receive, .next = dequeue, .backlog = backlog};
+    struct switch_port *port = &node->ports[index];
+    port_init(&port->port, &owner, node->shard);
+    port->port.mac = SWITCH_MAC_PREFIX | (uint64_t)node->index << 16 | index;
+    port->node = node;
+    port->index = (uint16_t)index;
 }
 
 void switch_init(struct switch_node *node, const struct switch_settings *settings,
@@ -366,5 +378,6 @@ void switch_init(struct switch_node *node, const struct switch_settings *setting
     delay_line_init(&node->pipeline, &shard->events, enqueue, node);
     for (uint32_t i = 0; i < port_count; i++)
         init_port(node, i);
+    switch_take_settings(node);
     pfc_init(node);
 }

@@ -88,6 +88,9 @@ void switch_init(struct switch_node *node, const struct switch_settings *setting
                  struct shard *shard, uint32_t index, struct switch_port *ports,
                  uint32_t port_count);
 
+/* After a change to them. The caller then divides the buffer anew, before any frame moves. */
+void switch_take_settings(struct switch_node *node);
+
 /* Sends a frame for EVERY_HOST out of these ports, as if it had come in by `ingress`. */
 void switch_replicate(struct switch_port *ingress, struct frame *frame, struct next_hops ports,
                       picos now);

@@ -66,6 +66,21 @@ static void arm(struct watchdog *watchdog)
         event_arm(&watchdog->detection, due);
 }
 
+void watchdog_release_lossy(struct switch_port *port, picos now)
+{
+    struct watchdog *watchdog = watchdog_of(port);
+    for (unsigned lossy = ALL_PRIORITIES & ~port->lossless; lossy;) {
+        unsigned priority = take_lowest_bit(&lossy);
+        struct watched_queue *queue = &watchdog->queues[priority];
+        queue->due = NEVER;
+        if (port->stormed & 1U << priority)
+            storm_log_latest(queue->log)->restored =
+                MIN(storm_log_latest(queue->log)->restored, now);
+    }
+    watchdog_review(port, now);
+    arm(watchdog);
+}
+
 /* An alert ends with the pause itself; the other actions wait for the pause frames to cease. */
 static picos restoration_for(const struct watchdog *watchdog, picos last_frame, picos paused_until)
 {

@@ -68,6 +68,9 @@ bool watchdog_would_act(const struct switch_port *port, unsigned priority);
 /* The longest from the start of a pause until the queue is back, if pauses cease on detection. */
 picos watchdog_longest_outage(const struct watchdog *watchdog);
 
+/* Stops watching the priorities that are no longer lossless. */
+void watchdog_release_lossy(struct switch_port *port, picos now);
+
 /* Brings `port->stormed` and the counters up to `now`. */
 void watchdog_review(struct switch_port *port, picos now);
 

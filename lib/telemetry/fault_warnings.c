@@ -20,7 +20,7 @@ static struct account account_of(const struct fabric *fabric, size_t index)
     struct account sum = {.spec = &fabric->scenario->faults[index]};
     sum.site = fault_site(sum.spec);
     for (uint32_t way = 0; way < sum.spec->direction_count; way++) {
-        const struct fault *fault = &fabric->faults[sum.spec->first_slot + way];
+        const struct fault *fault = &fabric->faults[index][way];
         const struct link *link = &fabric->senders[sum.spec->directions[way]]->link;
         sum.seen += fault->seen;
         sum.unmarkable += fault->unmarkable;

@@ -73,16 +73,16 @@ static void add_nic_totals(uint64_t values[TOTALS], const uint64_t counters[NIC_
     values[TOTAL_TIMEOUTS] += counters[NIC_LOCAL_ACK_TIMEOUT_ERR];
 }
 
-static json_t *build_totals(const struct fabric *fabric, const struct drops *drops)
+void result_totals(const struct fabric *fabric, const struct drops *drops, uint64_t values[TOTALS])
 {
     const struct scenario *scenario = fabric->scenario;
     const struct transport_counters *observed = &fabric->commons.observer->counters;
-    uint64_t values[TOTALS] = {[TOTAL_DELIVERED_BYTES] = observed->delivered_bytes,
-                               [TOTAL_RETRANSMITTED_BYTES] = observed->retransmitted_bytes,
-                               [TOTAL_DROPS] = drops->modelled_frames,
-                               [TOTAL_CNPS] = observed->cnps,
-                               [TOTAL_NAKS] = observed->naks,
-                               [TOTAL_TIMEOUTS] = observed->timeouts};
+    values[TOTAL_DELIVERED_BYTES] = observed->delivered_bytes;
+    values[TOTAL_RETRANSMITTED_BYTES] = observed->retransmitted_bytes;
+    values[TOTAL_DROPS] = drops->modelled_frames;
+    values[TOTAL_CNPS] = observed->cnps;
+    values[TOTAL_NAKS] = observed->naks;
+    values[TOTAL_TIMEOUTS] = observed->timeouts;
     for (uint32_t direction = 0; direction < 2 * scenario->cable_count; direction++) {
         values[TOTAL_HOPS] += fabric->senders[direction]->link.frames;
         values[TOTAL_PAUSE_FRAMES] += fabric->senders[direction]->xoff_frames;
@@ -102,7 +102,12 @@ static json_t *build_totals(const struct fabric *fabric, const struct drops *dro
     for (uint32_t i = 0; i < scenario->switch_count; i++)
         values[TOTAL_PEAK_BUFFER] =
             MAX(values[TOTAL_PEAK_BUFFER], (uint64_t)fabric->switches[i].buffer.peak);
+}
 
+static json_t *build_totals(const struct fabric *fabric, const struct drops *drops)
+{
+    uint64_t values[TOTALS] = {0};
+    result_totals(fabric, drops, values);
     json_t *totals = json_object();
     for (int total = 0; total < TOTALS; total++)
         set_count(totals, total_descriptions[total].name, values[total]);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fabric/fabric.h"
+#include "telemetry/totals.h"
 
 enum {
     RESULT_VERSION = 1
@@ -15,6 +16,9 @@ struct drops result_drops(const struct fabric *fabric);
 
 /* Lost while waiting for the link, on it, or on arrival at its far end. */
 struct drops result_drops_of(const struct fabric *fabric, uint32_t direction);
+
+/* Fills zeroed `values`, but for the time of the first drop. `drops` are all of them. */
+void result_totals(const struct fabric *fabric, const struct drops *drops, uint64_t values[TOTALS]);
 
 /* {reason: frames} for the reasons from `first` up to `end` that occurred. */
 json_t *result_drop_reasons(const struct drops *drops, enum drop_reason first,

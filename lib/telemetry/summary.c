@@ -197,6 +197,21 @@ static void print_disturbances(FILE *out, const json_t *ports)
     print_list(out, table, 0);
 }
 
+static void print_changes(FILE *out, const json_t *result)
+{
+    const json_t *changes = json_object_get(result, "changes");
+    size_t shown = MIN(json_array_size(changes), ROWS_SHOWN);
+    for (size_t i = 0; i < shown; i++) {
+        const json_t *change = json_array_get(changes, i);
+        fprintf(out, "%sat %s: ", i ? "" : "\n",
+                TIME_TEXT(number_at(change, "time_ns") * NANOSECOND));
+        print_plain_lines(out, text_at(change, "what"));
+    }
+    if (number_at(result, "change_count") > (double)shown)
+        fprintf(out, "and %.0f more changes: see --json\n",
+                number_at(result, "change_count") - (double)shown);
+}
+
 static void print_note(FILE *out, const char *kind, const char *variant, const char *where,
                        const char *message)
 {
@@ -266,5 +281,6 @@ void summary_print_result(FILE *out, const json_t *result)
     controller_print(out, result);
     path_summary_print(out, result);
     pause_summary_print(out, result);
+    print_changes(out, result);
     summary_print_notes(out, result, NULL);
 }

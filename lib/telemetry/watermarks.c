@@ -32,22 +32,18 @@ json_t *watermarks_of_groups(const struct switch_port *port)
     return groups;
 }
 
-struct find {
-    const json_t *port, *entry;
-    double score;
-};
-
-static struct find find_highest(const json_t *result, const char *list,
-                                double (*score_of)(const json_t *entry))
+static struct watermark find_highest(const json_t *result, const char *list,
+                                     double (*score_of)(const json_t *entry))
 {
     const json_t *ports = json_object_get(result, "ports");
-    struct find best = {0};
+    struct watermark best = {0};
     for (size_t i = 0; i < json_array_size(ports); i++) {
         const json_t *entries = json_object_get(json_array_get(ports, i), list);
         for (size_t k = 0; k < json_array_size(entries); k++) {
             double score = score_of(json_array_get(entries, k));
-            if (score > best.score)
-                best = (struct find){json_array_get(ports, i), json_array_get(entries, k), score};
+            if (score > best.rank)
+                best =
+                    (struct watermark){json_array_get(ports, i), json_array_get(entries, k), score};
         }
     }
     return best;
@@ -68,11 +64,11 @@ static double fullness_of(const json_t *group)
     return MIN(number_at(group, "peak_bytes") / MAX(number_at(group, "xoff_bytes"), 1), 1);
 }
 
-static void print_queue(FILE *out, struct find find)
+static void print_queue(FILE *out, struct watermark find)
 {
     const json_t *queue = find.entry;
     double marks = number_at(queue, "ecn_marks");
-    fprintf(out, "\ndeepest queue: %s at %s, priority %.0f; ", BYTES_TEXT(find.score),
+    fprintf(out, "\ndeepest queue: %s at %s, priority %.0f; ", BYTES_TEXT(find.rank),
             text_at(find.port, "name"), number_at(queue, "priority"));
     if (!json_object_get(queue, "kmin_bytes")) {
         fputs("ECN is off there\n", out);
@@ -84,12 +80,12 @@ static void print_queue(FILE *out, struct find find)
     if (marks)
         fprintf(out, "and marked %s\n", unit_format(UNIT_COUNT, marks).text);
     else
-        fputs(find.score <= number_at(queue, "kmin_bytes") ? "so it never did\n"
-                                                           : "but marked none\n",
+        fputs(find.rank <= number_at(queue, "kmin_bytes") ? "so it never did\n"
+                                                          : "but marked none\n",
               out);
 }
 
-static void print_group(FILE *out, struct find find)
+static void print_group(FILE *out, struct watermark find)
 {
     const json_t *group = find.entry;
     double in_headroom = number_at(group, "headroom_peak_bytes");
@@ -103,13 +99,18 @@ static void print_group(FILE *out, struct find find)
         fputs("so PFC never fired\n", out);
 }
 
+struct watermarks watermarks_of(const json_t *result)
+{
+    return (struct watermarks){find_highest(result, "queues", depth_of),
+                               find_highest(result, "groups", fullness_of)};
+}
+
 void watermarks_print(FILE *out, const json_t *result)
 {
-    struct find queue = find_highest(result, "queues", depth_of);
-    struct find group = find_highest(result, "groups", fullness_of);
-    if (!queue.entry)
+    struct watermarks marks = watermarks_of(result);
+    if (!marks.queue.entry)
         return;
-    print_queue(out, queue);
-    if (group.entry)
-        print_group(out, group);
+    print_queue(out, marks.queue);
+    if (marks.group.entry)
+        print_group(out, marks.group);
 }

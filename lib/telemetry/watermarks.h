@@ -11,5 +11,16 @@ void watermarks_add_to_queue(json_t *entry, const struct switch_port *port, unsi
 /* The lossless ingress groups that have held anything. */
 json_t *watermarks_of_groups(const struct switch_port *port);
 
+struct watermark {
+    const json_t *port, *entry; /* NULL if nothing was held */
+    double rank; /* a queue's bytes; a group's share of the way to XOFF, and over 1 if it paused */
+};
+
+struct watermarks {
+    struct watermark queue, group;
+};
+
+struct watermarks watermarks_of(const json_t *result);
+
 /* The deepest queue and the fullest group, each beside its thresholds. */
 void watermarks_print(FILE *out, const json_t *result);

@@ -104,4 +104,5 @@ refuses live.eal "check these arguments" "$ROCELAB" run "$idle" --set live.eal=-
 case_ "the reference documents are the program's own"
 "$ROCELAB" reference settings | diff doc/settings.md -
 "$ROCELAB" reference counters | diff doc/counters.md -
+"$ROCELAB" reference metrics | diff doc/metrics.md -
 "$ROCELAB" reference schema | diff config/schema/scenario.json -

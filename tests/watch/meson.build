@@ -1,9 +1,9 @@
-foreach name : ['microbursts']
+foreach name : ['changes', 'microbursts', 'readings']
   program = executable('test_' + name, 'test_' + name + '.c', dependencies: rig)
   test(name, program, suite: 'unit', workdir: root, timeout: 600)
 endforeach
 
-foreach name, suite : {'capturing': 'system'}
+foreach name, suite : {'capturing': 'system', 'watching': 'system', 'pfc_under_perftest': 'stock'}
   test(
     name,
     files(name + '.sh'),
@@ -11,6 +11,7 @@ foreach name, suite : {'capturing': 'system'}
     env: system_environment,
     depends: rocelab,
     workdir: root,
+    is_parallel: suite == 'system',
     timeout: 900,
   )
 endforeach

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#define HOST_MAC_PREFIX 0x025200000000ULL
-
 uint32_t site_add_switches(const struct site *site, const char *tier, int64_t count)
 {
     struct scenario *scenario = site->scenario;
