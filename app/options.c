@@ -97,6 +97,24 @@ static int take_option(struct options *options, int id, char ***at, struct probl
     return 0;
 }
 
+static int take_operand(struct options *options, const struct verb *verb, const char *word,
+                        struct problem *problem)
+{
+    if (!*verb->operand)
+        return FAIL(problem, "%s takes only options, not \"%s\"; see `rocelab %s --help`",
+                    verb->name, word, verb->name);
+    if (options->operand && !verb->takes_further)
+        return FAIL(problem, "%s takes one %s, not \"%s\" as well; %ssee `rocelab %s --help`",
+                    verb->name, verb->operand, word,
+                    accepts(verb, OPTION_PROGRAM) ? "put -- before a program, and " : "",
+                    verb->name);
+    if (options->operand)
+        options->further.words[options->further.count++] = word;
+    else
+        options->operand = word;
+    return 0;
+}
+
 int option_count(const struct options *options, enum option_id id, long most, long *count,
                  struct problem *problem)
 {
@@ -149,19 +167,8 @@ int options_parse(struct options *options, const struct verb *verb, char **argum
 
     for (char **at = arguments; *at && !options->program; at++) {
         if (**at != '-' || !(*at)[1]) {
-            if (!*verb->operand)
-                return FAIL(problem, "%s takes only options, not \"%s\"; see `rocelab %s --help`",
-                            verb->name, *at, verb->name);
-            if (options->operand && !verb->takes_further)
-                return FAIL(problem,
-                            "%s takes one %s, not \"%s\" as well; %ssee `rocelab %s --help`",
-                            verb->name, verb->operand, *at,
-                            accepts(verb, OPTION_PROGRAM) ? "put -- before a program, and " : "",
-                            verb->name);
-            if (options->operand)
-                options->further.words[options->further.count++] = *at;
-            else
-                options->operand = *at;
+            if (take_operand(options, verb, *at, problem))
+                return -1;
             continue;
         }
         int id = find_option(verb, *at, problem);

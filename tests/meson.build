@@ -35,6 +35,7 @@ endforeach
 tools = [
   executable('bare_copy', 'tools/bare_copy.c', dependencies: host_drivers),
   executable('blast', 'tools/blast.c', dependencies: host_drivers),
+  executable('reading_cost', 'tools/reading_cost.c', dependencies: host_drivers),
   executable('memif_peer', 'tools/memif_peer.c', dependencies: [dpdk_drivers, dpdk]),
 ]
 

@@ -46,7 +46,7 @@ __attribute__((noinline)) static void add_flow(struct switch_port *egress,
 {
     struct burst_watch *watch = &egress->bursts;
     struct traffic_key key = traffic_key_of(frame);
-    if (watch->flow_count == watch->room / 2 && !grow(watch, &port_pool(&egress->port)->arena)) {
+    if (watch->flow_count >= watch->room / 2 && !grow(watch, &port_pool(&egress->port)->arena)) {
         watch->is_partial = true;
         return;
     }
@@ -60,7 +60,7 @@ static inline void count_frame(void *context, const struct frame *frame)
     struct switch_port *egress = context;
     struct burst_watch *watch = &egress->bursts;
     struct traffic_key key = traffic_key_of(frame);
-    struct flow_slot *slot = watch->slots ? slot_for(watch, &key) : NULL;
+    struct flow_slot *slot = watch->room ? slot_for(watch, &key) : NULL;
     if (RARELY(!slot || slot->burst != watch->count)) {
         add_flow(egress, frame);
         return;
