@@ -157,7 +157,8 @@ static void print_capture(FILE *out, const json_t *answer)
 
 static void print_capture_end(FILE *out, const json_t *answer)
 {
-    fprintf(out, "%.0f frames in ", number_at(answer, "frames"));
+    fprintf(out, "%.0f frames %s ", number_at(answer, "frames"),
+            json_is_true(json_object_get(answer, "complete")) ? "in" : "taken, but not all are in");
     print_plain_lines(out, text_at(answer, "file"));
     summary_print_warnings(out, json_object_get(answer, "warnings"), NULL);
 }

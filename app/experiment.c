@@ -123,6 +123,8 @@ static int open_recorder(struct apparatus *apparatus, struct problem *problem)
     const char *path = experiment->options->report;
     if (path && outputs_check_unused(&apparatus->outputs, path, problem))
         return -1;
+    if (path)
+        outputs_protect(&apparatus->outputs, path);
     if (is_recorded(experiment) &&
         !recorder_init(&apparatus->recorder, &apparatus->fabric, experiment->live))
         return FAIL_NO_MEMORY(problem);

@@ -56,7 +56,8 @@ static void draw(const struct top *top)
     FILE *page = open_memstream(&text, &length);
     if (!page)
         return;
-    live_view_print(page, top->before, top->after, top->view, (size_t)MAX(LINES - 1, 0));
+    live_view_print(page, top->before, top->after, top->view,
+                    (struct window){(size_t)MAX(LINES - 1, 0), (size_t)COLS});
     fclose(page);
     erase();
     char *rest = text;
@@ -136,7 +137,8 @@ static int print_once(struct top *top, struct problem *problem)
     nanosleep(&(struct timespec){top->interval / 1000000000, top->interval % 1000000000}, NULL);
     if (!read_counters(top, problem))
         return -1;
-    live_view_print(stdout, top->before, top->after, VIEW_ALL, PLAIN_HEIGHT);
+    live_view_print(stdout, top->before, top->after, VIEW_ALL,
+                    (struct window){PLAIN_HEIGHT, SIZE_MAX});
     return 0;
 }
 

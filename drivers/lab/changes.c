@@ -78,10 +78,11 @@ json_t *changes_clear_faults(const struct question *question)
     const json_t *named = json_object_get(question->request, "fault");
     json_int_t first = named ? json_integer_value(named) : scenario->listed_fault_count;
     if (named && (!json_is_integer(named) || first < 0 || first >= scenario->fault_count)) {
-        problem_describe(question->problem,
-                         "there is no such fault: there are %u, numbered from 0; name one, or "
-                         "none for all that were added",
-                         scenario->fault_count);
+        problem_describe(
+            question->problem,
+            "%s: there are %u, numbered from 0; name one, or none for all that were added",
+            json_is_integer(named) ? "there is no such fault" : "expected a fault's number",
+            scenario->fault_count);
         return NULL;
     }
     if (!is_running(question))

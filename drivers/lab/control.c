@@ -141,6 +141,10 @@ static bool converse(struct caller *caller)
             return true;
         ssize_t length = read(caller->socket.descriptor, caller->request + caller->received,
                               sizeof(caller->request) - caller->received);
+        if (length == 0 && caller->received && caller->received < sizeof(caller->request)) {
+            caller->request[caller->received++] = '\n'; /* its last line lacks one */
+            continue;
+        }
         if (length <= 0)
             return length < 0 && errno == EAGAIN;
         caller->received += (size_t)length;

@@ -18,6 +18,10 @@
 #include "verbs/context.h"
 #include "verbs/sysfs.h"
 
+enum {
+    MOST_KEYS = 4
+};
+
 static json_t *describe_nic(const struct lab *lab, const struct device *device,
                             const json_t *addresses)
 {
@@ -203,22 +207,40 @@ static json_t *enter(const struct question *question)
                      "addresses", sites_addresses(&lab->sites));
 }
 
+static bool knows_all_keys(const json_t *request, const char *const *keys, struct problem *problem)
+{
+    json_t *others = json_copy((json_t *)request);
+    struct description known = {"command"};
+    json_object_del(others, "command");
+    for (const char *const *key = keys; *key; key++) {
+        json_object_del(others, *key);
+        APPEND(known.text, ", %s", *key);
+    }
+    bool knows_all = !*keys || !json_object_size(others);
+    if (!knows_all)
+        problem_describe(problem, "%.100s: unknown key; the keys here are %s",
+                         json_object_iter_key(json_object_iter(others)), known.text);
+    json_decref(others);
+    return knows_all;
+}
+
 json_t *requests_answer(struct control *control, const json_t *request, struct control_reply *reply,
                         struct problem *problem)
 {
     static const struct {
         const char *command;
         json_t *(*answer)(const struct question *question);
+        const char *keys[MOST_KEYS + 1]; /* if a misspelt one could do harm */
     } requests[] = {
         {"status", status},
         {"counters", counters},
         {"result", result_so_far},
         {"wait", await_end},
         {"stop", stop},
-        {"set", changes_set},
-        {"fault", changes_add_fault},
-        {"clear", changes_clear_faults},
-        {"capture", live_capture_start},
+        {"set", changes_set, {"set"}},
+        {"fault", changes_add_fault, {"fault"}},
+        {"clear", changes_clear_faults, {"fault"}},
+        {"capture", live_capture_start, {"file", "links", "filter", "ring"}},
         {"end-capture", live_capture_end},
         {"listens", listens},
         {"enter", enter},
@@ -231,7 +253,9 @@ json_t *requests_answer(struct control *control, const json_t *request, struct c
     struct description names = {""};
     for (size_t i = 0; i < COUNT_OF(requests); i++) {
         if (strcmp(command, requests[i].command) == 0)
-            return requests[i].answer(&question);
+            return knows_all_keys(request, requests[i].keys, problem)
+                       ? requests[i].answer(&question)
+                       : NULL;
         APPEND(names.text, "%s%s", i ? ", " : "", requests[i].command);
     }
     problem_describe(problem, "there is no command \"%s\"; use %s", command, names.text);

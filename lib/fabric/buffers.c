@@ -50,28 +50,29 @@ static int64_t give_headroom(const struct fabric *fabric, struct switch_node *no
     return total - automatic + half;
 }
 
-int buffers_give_headroom(struct fabric *fabric, struct problem *problem)
+static int64_t set_aside_by(const struct fabric *fabric, struct switch_node *node)
 {
-    for (uint32_t i = 0; i < fabric->scenario->switch_count; i++) {
-        struct switch_node *node = &fabric->switches[i];
-        const struct buffer_settings *settings = &node->settings->buffer;
-        int64_t headroom = give_headroom(fabric, node);
-        int64_t set_aside = buffer_set_aside(settings, node->port_count, headroom);
-        if (set_aside > settings->size)
-            return FAIL(
-                problem,
-                "switch.buffer.size: %s is less than the %s that %s sets aside as headroom, "
-                "reserved space and lossy pool; raise it or lower those",
-                BYTES_TEXT(settings->size), BYTES_TEXT(set_aside),
-                fabric->scenario->switches[i].name);
-    }
-    return 0;
+    return buffer_set_aside(&node->settings->buffer, node->port_count, give_headroom(fabric, node));
+}
+
+struct switch_node *buffers_give_headroom(struct fabric *fabric)
+{
+    for (struct switch_node *node = fabric->switches;
+         node < fabric->switches + fabric->scenario->switch_count; node++)
+        if (set_aside_by(fabric, node) > node->settings->buffer.size)
+            return node;
+    return NULL;
 }
 
 int buffers_divide(struct fabric *fabric, struct problem *problem)
 {
-    if (buffers_give_headroom(fabric, problem))
-        return -1;
+    struct switch_node *node = buffers_give_headroom(fabric);
+    if (node)
+        return FAIL(problem,
+                    "switch.buffer.size: %s is less than the %s that %s sets aside as headroom, "
+                    "reserved space and lossy pool; raise it or lower those",
+                    BYTES_TEXT(node->settings->buffer.size), BYTES_TEXT(set_aside_by(fabric, node)),
+                    fabric->scenario->switches[node->index].name);
     for (uint32_t i = 0; i < fabric->scenario->switch_count; i++) {
         buffers_divide_anew(fabric, &fabric->switches[i]);
         if (!voq_init(&fabric->switches[i], &fabric->arena))

@@ -6,6 +6,6 @@
 /* Once links have their faults. */
 int buffers_divide(struct fabric *fabric, struct problem *problem);
 
-/* Its two steps, for new settings. The first fails if what is set aside does not fit. */
-int buffers_give_headroom(struct fabric *fabric, struct problem *problem);
+/* Its two steps, for new settings. The first returns a switch in which it does not fit, or NULL. */
+struct switch_node *buffers_give_headroom(struct fabric *fabric);
 void buffers_divide_anew(const struct fabric *fabric, struct switch_node *node);

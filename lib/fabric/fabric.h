@@ -66,8 +66,9 @@ struct fabric {
     const struct scenario *scenario;
     uint32_t shard_count;
     struct shard *shards;
-    uint8_t *homes;  /* each node's shard; placement.h reads it */
-    picos lookahead; /* how far a shard may run ahead of the earliest event anywhere */
+    uint8_t *homes;   /* each node's shard; placement.h reads it */
+    picos lookahead;  /* how far a shard may run ahead of the earliest event anywhere */
+    bool was_retuned; /* so no threshold held throughout */
     struct course course;
     struct agenda agenda;
 

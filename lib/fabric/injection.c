@@ -3,6 +3,7 @@
 #include "fabric/course.h"
 #include "fabric/outages.h"
 #include "fabric/pauses.h"
+#include "fabric/retune.h"
 #include "scenario/faults.h"
 
 /* No shard has come further. */
@@ -61,6 +62,8 @@ int injection_add(struct fabric *fabric, struct scenario *scenario, json_t *faul
     outages_review_at(fabric, now);
     pauses_review_storms(fabric->pauses, fabric->course.time);
     course_review_patience(fabric);
+    if (fault_longest_delay(&spec->settings, 1))
+        fabric_review_headroom(fabric);
     return 0;
 }
 

@@ -28,7 +28,12 @@ static int take_settings(struct fabric *fabric, struct problem *problem)
         if (port)
             port->settings = scenario_port_settings(fabric->scenario, direction);
     }
-    return buffers_give_headroom(fabric, problem);
+    const struct switch_node *node = buffers_give_headroom(fabric);
+    return node ? FAIL(problem,
+                       "pfc.headroom: with PFC on, it would not fit in the %s of %s; lower it",
+                       BYTES_TEXT(node->settings->buffer.size),
+                       fabric->scenario->switches[node->index].name)
+                : 0;
 }
 
 static void put_into_effect(struct fabric *fabric)
@@ -42,6 +47,12 @@ static void put_into_effect(struct fabric *fabric)
             pfc_take_settings(&node->ports[i], fabric_time_in(fabric, node->shard));
     }
     traffic_review_pauses(fabric);
+}
+
+void fabric_review_headroom(struct fabric *fabric)
+{
+    if (!buffers_give_headroom(fabric))
+        put_into_effect(fabric);
 }
 
 int fabric_retune(struct fabric *fabric, struct scenario *scenario, json_t *changes,
@@ -60,5 +71,6 @@ int fabric_retune(struct fabric *fabric, struct scenario *scenario, json_t *chan
     if (status)
         return -1;
     put_into_effect(fabric);
+    fabric->was_retuned = true;
     return pauses_start_watchdogs(fabric) ? 0 : FAIL_NO_MEMORY(problem);
 }

@@ -9,3 +9,6 @@
  */
 int fabric_retune(struct fabric *fabric, struct scenario *scenario, json_t *changes,
                   struct problem *problem);
+
+/* After a fault has made some link longer: automatic headroom covers that, if it fits. */
+void fabric_review_headroom(struct fabric *fabric);

@@ -258,8 +258,9 @@ static void tell_recovery(FILE *out, const struct view *view)
     finding_end(out);
 }
 
-static void tell_signals(FILE *out, const json_t *totals)
+static void tell_signals(FILE *out, const json_t *result)
 {
+    const json_t *totals = json_object_get(result, "totals");
     bool was_paused = number_at(totals, "pause_frames") > 0;
     bool was_dropped = number_at(totals, "drops") > 0;
     if (!was_paused || !was_dropped) {
@@ -268,7 +269,10 @@ static void tell_signals(FILE *out, const json_t *totals)
                       : was_dropped ? "Nothing was paused."
                                     : "Nothing was paused or dropped.");
     } else {
-        finding_begin(out, "plain", "PFC did not prevent every loss.");
+        finding_begin(out, "plain",
+                      json_object_get(result, "settings_changed")
+                          ? "There were pauses and drops, perhaps under different settings."
+                          : "PFC did not prevent every loss.");
     }
     if (was_paused)
         markup(out, "PFC sent %s. ",
@@ -344,7 +348,7 @@ void findings_print(struct page *page, const struct view *view)
         tell_drops(out, result);
     if (number_at(totals, "retransmitted_bytes") > 0 || number_at(totals, "timeouts") > 0)
         tell_recovery(out, view);
-    tell_signals(out, totals);
+    tell_signals(out, result);
     tell_largest_tree(out, result);
     microbursts_tell(out, result);
     watermark_chart_tell(out, result);

@@ -94,7 +94,9 @@ void watermark_chart_print(struct page *page)
             draw_queue(&chart, marks[i].queue);
             if (marks[i].group.entry)
                 draw_group(&chart, marks[i].group);
-            if (!json_object_get(marks[i].queue.entry, "kmin_bytes"))
+            if (watermarks_lack_thresholds(page->views[i].result))
+                chart_remark(&chart, "Settings changed, so no threshold held throughout.");
+            else if (!json_object_get(marks[i].queue.entry, "kmin_bytes"))
                 chart_remark(&chart, "ECN is off at that queue.");
             if (since > 0)
                 chart_remark(&chart, PHRASE("From %s on, as measure_from asks.",

@@ -149,6 +149,6 @@ int check_span(picos start, picos end, const char *place, struct problem *proble
 {
     if (start < end)
         return 0;
-    return FAIL(problem, "%s.end: %s is not after the start, %s; both are times from zero", place,
+    return FAIL(problem, "%s.end: %s is not after the start, %s; it is a time, not a length", place,
                 TIME_TEXT(end), TIME_TEXT(start));
 }

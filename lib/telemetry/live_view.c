@@ -25,7 +25,8 @@ struct column {
     const char *title, *key;
     enum treatment treatment;
     enum unit unit;
-    int rank; /* rows are ordered by the column ranked 1, then 2, and so on */
+    int rank;  /* rows are ordered by the column ranked 1, then 2, and so on */
+    int spare; /* where the window is narrow, the highest goes first */
 };
 
 struct layout {
@@ -37,7 +38,7 @@ struct layout {
 /* clang-format off */
 static const struct layout layouts[VIEWS] = {
     [VIEW_PORTS] = {SUBJECT_PORTS, "port", {
-        {"sending", "tx_bytes", BITS_A_SECOND, UNIT_RATE, 4},
+        {"sending", "tx_bytes", BITS_A_SECOND, UNIT_RATE, 4, .spare = 2},
         {"use", "tx_bytes", SHARE_OF_RATE},
         {"queue", "queue_bytes", AS_IT_IS, UNIT_BYTES, 2},
         {"paused", "paused_ns", SHARE_OF_TIME, .rank = 3},
@@ -45,7 +46,7 @@ static const struct layout layouts[VIEWS] = {
         {"marks/s", "ecn_marks", A_SECOND},
         {"XOFF/s", "pause_frames", A_SECOND},
         {"bursts", "microbursts"},
-        {"last burst", "last_microburst_bytes", AS_IT_IS, UNIT_BYTES}}},
+        {"last burst", "last_microburst_bytes", AS_IT_IS, UNIT_BYTES, .spare = 1}}},
     [VIEW_QUEUES] = {SUBJECT_QUEUES, "queue", {
         {"sending", "tx_bytes", BITS_A_SECOND, UNIT_RATE, 3},
         {"holds", "bytes", AS_IT_IS, UNIT_BYTES, 1},
@@ -59,19 +60,19 @@ static const struct layout layouts[VIEWS] = {
         {"goodput", "sent_bytes", BITS_A_SECOND, UNIT_RATE, 2},
         {"allowed", "rate_bps", AS_IT_IS, UNIT_RATE},
         {"in flight", "in_flight_bytes", AS_IT_IS, UNIT_BYTES, 3},
-        {"RTT", "rtt_ns", AS_IT_IS, UNIT_TIME},
+        {"RTT", "rtt_ns", AS_IT_IS, UNIT_TIME, .spare = 1},
         {"resending", "retransmitted_bytes", BITS_A_SECOND, UNIT_RATE, 1},
-        {"timeouts", "timeouts"}}},
+        {"all timeouts", "timeouts"}}},
 };
 
-static const struct column headline[] = {
+static const struct column headline[MOST_COLUMNS] = {
     {"goodput", "delivered_bytes", BITS_A_SECOND, UNIT_RATE},
     {"drops/s", "drops", A_SECOND},
     {"marks/s", "ecn_marks", A_SECOND},
-    {"CNPs/s", "cnps", A_SECOND},
+    {"CNPs/s", "cnps", A_SECOND, .spare = 3},
     {"XOFF/s", "pause_frames", A_SECOND},
-    {"NAKs/s", "naks", A_SECOND},
-    {"timeouts", "timeouts"},
+    {"NAKs/s", "naks", A_SECOND, .spare = 2},
+    {"all timeouts", "timeouts", .spare = 1},
     {"late", "late_ns", SHARE_OF_TIME},
     {"lost outside", "outside_drops"},
 };
@@ -163,8 +164,29 @@ static struct list make_lines(const struct layout *layout, const json_t *before,
     return lines;
 }
 
+/* Takes the table. Columns go whole, since a number that was cut would be another number. */
+static void print_fitted(FILE *out, json_t *table, const struct column *columns, size_t width)
+{
+    const struct column *kept[MOST_COLUMNS];
+    size_t count = 0;
+    for (; columns[count].title; count++)
+        kept[count] = &columns[count];
+    for (; count && table_width(table) > width; count--) {
+        size_t going = count - 1;
+        for (size_t at = 0; at < count; at++)
+            going = kept[at]->spare > kept[going]->spare ? at : going;
+        for (size_t at = going; at + 1 < count; at++)
+            kept[at] = kept[at + 1];
+        for (size_t row = 0; row < json_array_size(table); row++)
+            json_array_remove(json_array_get(table, row), going + 1);
+        if (!columns[count].title)
+            table_add_cell(json_array_get(table, 0), ">");
+    }
+    table_print(out, table);
+}
+
 static void print_lines(FILE *out, const struct layout *layout, const struct list *lines,
-                        size_t shown)
+                        size_t shown, size_t width)
 {
     struct description title = {""};
     APPEND(title.text, "%s", layout->title);
@@ -178,26 +200,30 @@ static void print_lines(FILE *out, const struct layout *layout, const struct lis
         const struct line *line = (const struct line *)lines->items + i;
         json_t *row = table_add_row(table, name_of(layout->subject, line->row).text);
         for (size_t at = 0; layout->columns[at].title; at++)
-            add_cell(row, &layout->columns[at], line->values[at]);
+            if (layout->columns[at].treatment == SHARE_OF_RATE && number_at(line->row, "down"))
+                table_add_cell(row, "down");
+            else
+                add_cell(row, &layout->columns[at], line->values[at]);
     }
     fputc('\n', out);
-    table_print(out, table);
+    print_fitted(out, table, layout->columns, width);
 }
 
-static void print_headline(FILE *out, const json_t *before, const json_t *after, double seconds)
+static void print_headline(FILE *out, const json_t *before, const json_t *after, double seconds,
+                           size_t width)
 {
     json_t *table = json_array();
     json_t *titles = table_add_row(table, "model time");
     json_t *values = table_add_row(table, TIME_TEXT(number_at(after, "time_ns") * NANOSECOND));
-    for (size_t i = 0; i < COUNT_OF(headline); i++) {
+    for (size_t i = 0; headline[i].title; i++) {
         table_add_cell(titles, headline[i].title);
         add_cell(values, &headline[i], value_of(&headline[i], before, after, seconds));
     }
-    table_print(out, table);
+    print_fitted(out, table, headline, width);
 }
 
 void live_view_print(FILE *out, const json_t *before, const json_t *after, enum view view,
-                     size_t height)
+                     struct window window)
 {
     const json_t *was = json_object_get(before, "totals");
     const json_t *totals = json_object_get(after, "totals");
@@ -213,16 +239,17 @@ void live_view_print(FILE *out, const json_t *before, const json_t *after, enum 
         was_used = used;
         for (enum view each = 0; each < VIEWS; each++) {
             size_t wanted = round ? 1 : 1 + TABLE_LINES;
-            if (shown[each] == round && round < lines[each].count && used + wanted <= height) {
+            if (shown[each] == round && round < lines[each].count &&
+                used + wanted <= window.height) {
                 shown[each]++;
                 used += wanted;
             }
         }
     }
-    print_headline(out, was, totals, seconds);
+    print_headline(out, was, totals, seconds, window.width);
     for (enum view each = 0; each < VIEWS; each++) {
         if (shown[each] || view == each)
-            print_lines(out, &layouts[each], &lines[each], shown[each]);
+            print_lines(out, &layouts[each], &lines[each], shown[each], window.width);
         free(lines[each].items);
     }
 }

@@ -13,9 +13,13 @@ enum view {
     VIEW_ALL = VIEWS,
 };
 
-/* In at most `height` lines, the most troubled rows first. Without `before`, since the start. */
+struct window {
+    size_t height, width;
+};
+
+/* The most troubled rows first. Without `before`, since the start. */
 void live_view_print(FILE *out, const json_t *before, const json_t *after, enum view view,
-                     size_t height);
+                     struct window window);
 
 /* Every metric of one reading, as it stands. */
 void live_view_print_counters(FILE *out, const json_t *reading);

@@ -16,7 +16,8 @@ static const struct metric of_run[RUN_METRICS] = {
 };
 
 static const struct metric of_ports[PORT_METRICS] = {
-    {"rate_bps", "its rate", GAUGE},
+    {"rate_bps", "its rate now, which a fault may have lowered", GAUGE},
+    {"down", "1 while a fault or a quarantine has its link down", GAUGE},
     {"tx_frames", "frames that started onto the link"},
     {"tx_bytes", "their bytes, with FCS, preamble and gap"},
     {"queue_bytes", "what its queues hold now", GAUGE},
@@ -78,7 +79,9 @@ const struct subject_description subjects[SUBJECTS] = {
                         {{"port", LABEL_DIRECTION}, {"priority"}}, QUEUE_METRICS},
     [SUBJECT_GROUPS] = {"groups", "group_", "each ingress group that is in use, or lossless and used",
                         {{"port", LABEL_DIRECTION}, {"priority"}}, GROUP_METRICS},
-    [SUBJECT_DROPS] = {"drops", "reason_", "each reason for which a port has lost frames",
+    [SUBJECT_REASONS] = {"reasons", "reason_", "every reason for losing a frame",
+                         {{"reason", LABEL_REASON}}, 1},
+    [SUBJECT_DROPS] = {"drops", "port_reason_", "each reason for which a port has lost frames",
                        {{"port", LABEL_DIRECTION}, {"reason", LABEL_REASON}}, 1},
     [SUBJECT_SWITCHES] = {"switches", "switch_", "each switch",
                           {{"switch", LABEL_SWITCH}}, SWITCH_METRICS},
@@ -97,13 +100,11 @@ _Static_assert((int)NIC_COUNTERS <= MOST_METRICS && RUN_METRICS + TOTALS <= MOST
 
 struct metric metric_of(enum subject subject, size_t index)
 {
-    static const struct metric *const tables[SUBJECTS] = {[SUBJECT_TOTALS] = of_run,
-                                                          [SUBJECT_PORTS] = of_ports,
-                                                          [SUBJECT_QUEUES] = of_queues,
-                                                          [SUBJECT_GROUPS] = of_groups,
-                                                          [SUBJECT_DROPS] = of_drops,
-                                                          [SUBJECT_SWITCHES] = of_switches,
-                                                          [SUBJECT_QUEUE_PAIRS] = of_queue_pairs};
+    static const struct metric *const tables[SUBJECTS] = {
+        [SUBJECT_TOTALS] = of_run,        [SUBJECT_PORTS] = of_ports,
+        [SUBJECT_QUEUES] = of_queues,     [SUBJECT_GROUPS] = of_groups,
+        [SUBJECT_REASONS] = of_drops,     [SUBJECT_DROPS] = of_drops,
+        [SUBJECT_SWITCHES] = of_switches, [SUBJECT_QUEUE_PAIRS] = of_queue_pairs};
     if (subject == SUBJECT_NICS)
         return (struct metric){nic_counter_descriptions[index].name,
                                nic_counter_descriptions[index].meaning};

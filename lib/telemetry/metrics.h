@@ -9,6 +9,7 @@ enum subject {
     SUBJECT_PORTS,
     SUBJECT_QUEUES,
     SUBJECT_GROUPS,
+    SUBJECT_REASONS,
     SUBJECT_DROPS,
     SUBJECT_SWITCHES,
     SUBJECT_NICS,
@@ -31,7 +32,7 @@ enum {
     MOST_METRICS = 32,
     /* How many metrics each subject has of its own. */
     RUN_METRICS = 4,
-    PORT_METRICS = 13,
+    PORT_METRICS = 14,
     QUEUE_METRICS = 7,
     GROUP_METRICS = 4,
     SWITCH_METRICS = 7,

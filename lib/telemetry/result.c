@@ -118,7 +118,7 @@ static json_t *build_totals(const struct fabric *fabric, const struct drops *dro
     return totals;
 }
 
-static json_t *build_queues(const struct switch_port *port, picos now)
+static json_t *build_queues(const struct switch_port *port, bool with_thresholds, picos now)
 {
     json_t *queues = json_array();
     for (unsigned priority = 0; priority < PRIORITIES; priority++) {
@@ -132,7 +132,8 @@ static json_t *build_queues(const struct switch_port *port, picos now)
         set_count(entry, "queue_max_bytes", (uint64_t)queue->highest);
         set_count(entry, "ecn_marks", queue->marks);
         set_time(entry, "paused_ns", port_paused_time(&port->port, priority, now));
-        watermarks_add_to_queue(entry, port, priority);
+        if (with_thresholds)
+            watermarks_add_to_queue(entry, port, priority);
         json_array_append_new(queues, entry);
     }
     return queues;
@@ -172,8 +173,8 @@ static json_t *build_port(const struct fabric *fabric, uint32_t direction)
         set_count(entry, "trimmed", of_switch->trimmed);
     if (of_switch) {
         set_count(entry, "headroom_bytes", (uint64_t)of_switch->headroom);
-        json_object_set_new(entry, "queues", build_queues(of_switch, now));
-        json_object_set_new(entry, "groups", watermarks_of_groups(of_switch));
+        json_object_set_new(entry, "queues", build_queues(of_switch, !fabric->was_retuned, now));
+        json_object_set_new(entry, "groups", watermarks_of_groups(of_switch, !fabric->was_retuned));
         set_count(entry, "microbursts", of_switch->bursts.count);
         set_time(entry, "microburst_ns", bursts_time(&of_switch->bursts, now));
     }
@@ -293,6 +294,8 @@ json_t *result_build(struct fabric *fabric, json_t *warnings)
     pause_results_add(result, fabric);
     congestion_trees_add(result, fabric);
     burst_results_add(result, fabric);
+    if (fabric->was_retuned)
+        json_object_set_new(result, "settings_changed", json_true());
     json_object_set(result, "warnings", warnings);
     return result;
 }

@@ -6,6 +6,10 @@
 
 #include "core/warning.h"
 
+enum {
+    GAP = 2 /* between columns */
+};
+
 json_t *table_add_row(json_t *table, const char *label)
 {
     json_t *row = json_array();
@@ -86,6 +90,17 @@ static int *measure_columns(const json_t *table, size_t *count)
     return widths;
 }
 
+size_t table_width(const json_t *table)
+{
+    size_t count;
+    int *widths = measure_columns(table, &count);
+    size_t width = 0;
+    for (size_t column = 0; widths && column < count; column++)
+        width += (size_t)widths[column] + (column ? GAP : 0);
+    free(widths);
+    return width;
+}
+
 static void print_columns(FILE *out, const json_t *table, const int *widths, size_t first,
                           size_t end)
 {
@@ -95,7 +110,7 @@ static void print_columns(FILE *out, const json_t *table, const int *widths, siz
         print_plain(out, json_string_value(json_array_get(row, 0)));
         for (size_t column = first; column < end && column < json_array_size(row); column++) {
             const json_t *cell = json_array_get(row, column);
-            fprintf(out, "%*s", owed + 2 + widths[column] - width_of(cell), "");
+            fprintf(out, "%*s", owed + GAP + widths[column] - width_of(cell), "");
             print_plain(out, json_string_value(cell));
             owed = 0;
         }
@@ -110,9 +125,9 @@ void table_print_folded(FILE *out, json_t *table, int width)
     int *widths = measure_columns(table, &count);
     for (size_t first = 1, end = 0; widths && end < count; first = end) {
         int used = widths[0];
-        for (end = first; end < count && (end < first + 2 || used + 2 + widths[end] <= width);
+        for (end = first; end < count && (end < first + 2 || used + GAP + widths[end] <= width);
              end++)
-            used += 2 + widths[end];
+            used += GAP + widths[end];
         if (first > 1)
             fputc('\n', out);
         print_columns(out, table, widths, first, end);

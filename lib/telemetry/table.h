@@ -11,7 +11,10 @@ void table_add_cell(json_t *row, const char *text);
 /* Prints the table, the first column to the left and the others to the right, and frees it. */
 void table_print(FILE *out, json_t *table);
 
-/* The same, in as many parts as it takes to stay within `width`; each repeats the first column. */
+size_t table_width(const json_t *table);
+
+/* As table_print, in as many parts as it takes to stay within `width`; each repeats the first
+ * column. */
 void table_print_folded(FILE *out, json_t *table, int width);
 
 /* Quoted, and with a ' in front of what a spreadsheet would take for a formula. */

@@ -14,7 +14,7 @@ void watermarks_add_to_queue(json_t *entry, const struct switch_port *port, unsi
     set_count(entry, "kmax_bytes", (uint64_t)port->red.kmax);
 }
 
-json_t *watermarks_of_groups(const struct switch_port *port)
+json_t *watermarks_of_groups(const struct switch_port *port, bool with_thresholds)
 {
     json_t *groups = json_array();
     for (unsigned priority = 0; priority < PRIORITIES; priority++) {
@@ -25,7 +25,7 @@ json_t *watermarks_of_groups(const struct switch_port *port)
         set_count(entry, "priority", priority);
         set_count(entry, "peak_bytes", (uint64_t)marks->peak);
         set_count(entry, "headroom_peak_bytes", (uint64_t)marks->headroom_peak);
-        if (!port->credited)
+        if (with_thresholds && !port->credited)
             set_count(entry, "xoff_bytes", (uint64_t)buffer_xoff_level(&port->node->buffer, marks));
         json_array_append_new(groups, entry);
     }
@@ -64,39 +64,42 @@ static double fullness_of(const json_t *group)
     return MIN(number_at(group, "peak_bytes") / MAX(number_at(group, "xoff_bytes"), 1), 1);
 }
 
-static void print_queue(FILE *out, struct watermark find)
+static void print_queue(FILE *out, struct watermark find, bool was_changed)
 {
     const json_t *queue = find.entry;
     double marks = number_at(queue, "ecn_marks");
     fprintf(out, "\ndeepest queue: %s at %s, priority %.0f; ", BYTES_TEXT(find.rank),
             text_at(find.port, "name"), number_at(queue, "priority"));
     if (!json_object_get(queue, "kmin_bytes")) {
-        fputs("ECN is off there\n", out);
+        fputs(was_changed ? "settings changed, so no threshold held throughout\n"
+                          : "ECN is off there\n",
+              out);
         return;
     }
     fprintf(out, "ECN marks from %s to %s%s, ", BYTES_TEXT(number_at(queue, "kmin_bytes")),
             BYTES_TEXT(number_at(queue, "kmax_bytes")),
             json_object_get(queue, "virtual") ? " in each virtual queue" : "");
     if (marks)
-        fprintf(out, "and marked %s\n", unit_format(UNIT_COUNT, marks).text);
+        fprintf(out, "and marked %s%s\n", unit_format(UNIT_COUNT, marks).text,
+                find.rank <= number_at(queue, "kmin_bytes") ? " before `measure_from`" : "");
     else
         fputs(find.rank <= number_at(queue, "kmin_bytes") ? "so it never did\n"
                                                           : "but marked none\n",
               out);
 }
 
-static void print_group(FILE *out, struct watermark find)
+static void print_group(FILE *out, struct watermark find, bool has_paused)
 {
     const json_t *group = find.entry;
     double in_headroom = number_at(group, "headroom_peak_bytes");
     fprintf(out, "fullest ingress: %s that came in by port %s, priority %.0f; XOFF at %s, ",
             BYTES_TEXT(number_at(group, "peak_bytes")), text_at(find.port, "name"),
             number_at(group, "priority"), BYTES_TEXT(number_at(group, "xoff_bytes")));
-    if (in_headroom || number_at(find.port, "pause_frames"))
+    if (in_headroom)
         fprintf(out, "and then %s of its %s of headroom\n", BYTES_TEXT(in_headroom),
                 BYTES_TEXT(number_at(find.port, "headroom_bytes")));
     else
-        fputs("so PFC never fired\n", out);
+        fputs(has_paused ? "which it never reached\n" : "so PFC never fired\n", out);
 }
 
 struct watermarks watermarks_of(const json_t *result)
@@ -110,7 +113,8 @@ void watermarks_print(FILE *out, const json_t *result)
     struct watermarks marks = watermarks_of(result);
     if (!marks.queue.entry)
         return;
-    print_queue(out, marks.queue);
+    print_queue(out, marks.queue, watermarks_lack_thresholds(result));
     if (marks.group.entry)
-        print_group(out, marks.group);
+        print_group(out, marks.group,
+                    number_at(json_object_get(result, "totals"), "pause_frames") > 0);
 }

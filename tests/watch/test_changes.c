@@ -198,6 +198,8 @@ TEST(a_change_holds_for_what_it_names)
                                           "'ports.s0->h0.ecn.enabled': true"},
                         {2 * MILLISECOND, "'switch.ecn.enabled': false"}));
     assert_near(rig_figure(rig, "totals.ecn_marks"), 10000, 1);
+    assert_true(json_is_true(rig_value(rig, "settings_changed")));
+    assert_null(json_object_get(rig_value(rig, "ports.s0->h1.groups.0"), "xoff_bytes"));
     rig_free(rig);
 }
 
@@ -213,7 +215,7 @@ TEST(a_refused_change_changes_nothing)
         {"'ports.s0->h1.buffer.alpha': 1", "ports.s0->h1.buffer", "`switches`"},
         {"'switch.ecn.kmim': 1", "switch.ecn.kmim", "kmin"},
         {"'switch.ecn.enabled': true, 'switch.ecn.kmin': '2MB'", "ecn.kmin", "raise kmax"},
-        {"'switch.pfc.enabled': true, 'switch.pfc.headroom': '1MB'", "buffer.size", "lower"},
+        {"'switch.pfc.enabled': true, 'switch.pfc.headroom': '1MB'", "pfc.headroom", "lower"},
     };
     struct rig *untouched = RIG_RUN(TWO_INTO_ONE);
     struct rig *rig = rig_build(1, TWO_INTO_ONE);
@@ -267,6 +269,17 @@ TEST(an_added_fault_acts_as_if_it_had_been_listed)
     }
 }
 
+TEST(headroom_covers_an_added_delay)
+{
+    struct rig *rig = run_steps(rig_build(1, TWO_INTO_ONE),
+                                STEPS({MILLISECOND, .fault = "'link': 'h1->s0', 'delay': '20us'"}));
+    assert_int_equal(rig_figure(rig, "totals.drops"), 0);
+    assert_int_equal(rig_figure(rig, "ports.s0->h1.headroom_bytes") -
+                         rig_figure(rig, "ports.s0->h2.headroom_bytes"),
+                     250000);
+    rig_free(rig);
+}
+
 TEST(a_run_waits_for_an_added_storm_to_be_cleared)
 {
     struct rig *rig =
@@ -283,4 +296,5 @@ RUN_TESTS(cmocka_unit_test(the_books_hold_through_any_changes),
           cmocka_unit_test(a_change_holds_for_what_it_names),
           cmocka_unit_test(a_refused_change_changes_nothing),
           cmocka_unit_test(an_added_fault_acts_as_if_it_had_been_listed),
+          cmocka_unit_test(headroom_covers_an_added_delay),
           cmocka_unit_test(a_run_waits_for_an_added_storm_to_be_cleared))

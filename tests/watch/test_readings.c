@@ -58,22 +58,24 @@ TEST(a_reading_agrees_with_the_result)
 }
 
 /* With single spaces. */
-static char *view_of(const json_t *before, const json_t *after, enum view view, size_t height)
+static char *view_of(const json_t *before, const json_t *after, enum view view,
+                     struct window window)
 {
     char *text;
     size_t length;
     FILE *out = open_memstream(&text, &length);
-    live_view_print(out, before, after, view, height);
+    live_view_print(out, before, after, view, window);
     fclose(out);
     char *to = text;
     size_t lines = 0;
     for (const char *from = text; *from; from++) {
         lines += *from == '\n';
+        assert_true(strcspn(from, "\n") <= window.width);
         if (*from != ' ' || from[1] != ' ')
             *to++ = *from;
     }
     *to = '\0';
-    assert_true(lines <= height);
+    assert_true(lines <= window.height);
     return text;
 }
 
@@ -83,7 +85,7 @@ TEST(the_view_has_rates_with_the_most_troubled_first)
     struct rig *late = RIG_RUN(OVERLOAD, "11ms");
     json_t *before = read_all(early);
     json_t *after = read_all(late);
-    char *text = view_of(before, after, VIEW_ALL, 16);
+    char *text = view_of(before, after, VIEW_ALL, (struct window){16, 200});
     /* A frame takes 100 ns. A WRITE has 4,096 B of payload in 4,178. */
     static const char *const expected[] = {"last burst\ns0->h0 100 Gb/s 100.0 % 4",
                                            "\ns0->h0 tail 10000", "\nh3 256 -> h4 256 98.04 Gb/s"};
@@ -91,8 +93,10 @@ TEST(the_view_has_rates_with_the_most_troubled_first)
         if (!strstr(text, expected[i]))
             fail_msg("\"%s\" is not in:\n%s", expected[i], text);
     free(text);
-    text = view_of(before, after, VIEW_PORTS, 9);
+    text = view_of(before, after, VIEW_PORTS, (struct window){9, 80});
     assert_non_null(strstr(text, "port (5 of 10)"));
+    assert_non_null(strstr(text, "bursts >\ns0->h0 100.0 %"));
+    assert_non_null(strstr(text, "lost outside >"));
     assert_null(strstr(text, "queue pair"));
     free(text);
     json_decref(before);
@@ -101,5 +105,22 @@ TEST(the_view_has_rates_with_the_most_troubled_first)
     rig_free(late);
 }
 
-RUN_TESTS(cmocka_unit_test(a_reading_agrees_with_the_result),
+TEST(a_slowed_link_is_full_and_a_dead_one_is_down)
+{
+    struct rig *rig = RIG_RUN(
+        "{'topology': {'kind': 'star', 'hosts': 4}, 'stop': '10ms', 'faults': ["
+        "{'link': 's0->h0', 'rate': '10G'}, {'link': 'h2->s0', 'down': true}], 'workload': ["
+        "{'kind': 'raw', 'from': 'h1', 'to': 'h0'}, {'kind': 'raw', 'from': 'h2', 'to': 'h3'}]}");
+    json_t *reading = read_all(rig);
+    char *text = view_of(NULL, reading, VIEW_PORTS, (struct window){20, 80});
+    assert_non_null(strstr(text, "\ns0->h0 100.0 %"));
+    assert_non_null(strstr(text, "\nh2->s0 down"));
+    assert_int_equal(json_array_size(json_object_get(reading, "reasons")), DROP_REASONS);
+    free(text);
+    json_decref(reading);
+    rig_free(rig);
+}
+
+RUN_TESTS(cmocka_unit_test(a_slowed_link_is_full_and_a_dead_one_is_down),
+          cmocka_unit_test(a_reading_agrees_with_the_result),
           cmocka_unit_test(the_view_has_rates_with_the_most_troubled_first))

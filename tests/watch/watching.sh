@@ -17,7 +17,7 @@ counter() { ctl counters --json | jq "$1"; }
 counter_exceeds() { (($(counter "$1") > $2)); }
 grows() { until_true counter_exceeds "$1" "$(counter "$1")"; }
 
-start_switch "$ROCELAB" run config/watch.json --metrics 0 --set live.telemetry=true --set dilation=4 --set stop=100s
+start_switch "$ROCELAB" run config/watch.json --metrics 0 --set live.telemetry=true --set dilation=4 --set stop=100s --report "$scratch/page.html"
 log=$errors final=$result
 errors=$scratch/ctl-errors result=$scratch/ctl-result
 url=$(ctl status --json | jq -r .metrics)
@@ -88,6 +88,9 @@ refuses fault.link h9 ctl fault 'link=h9->leaf0' loss=1
 refuses "no effect" loss= ctl fault 'link=h1->leaf0'
 refuses "no such fault" "from 0" ctl clear 7
 refuses "reads or writes" "another name" ctl capture config/watch.json
+refuses "reads or writes" "another name" ctl capture "$scratch/page.html"
+printf '{"command": "clear", "number": 7}' | socat -t 100 - "UNIX-CONNECT:$socket" >"$result"
+holds '.error | startswith("number: unknown key")'
 refuses --capture-filter tcpdump ctl capture "$scratch/new" --capture-filter 'udp and'
 refuses "no capture" "ctl capture" ctl end-capture
 refuses "takes no --set" --help ctl status --set a=1
@@ -106,10 +109,12 @@ query() {
     curl -sf --noproxy '*' "http://$(sed -n 's/.*msg="Listening on" address=//p' "$scratch/prometheus.log")/api/v1/query" \
         --data-urlencode "query=$1" | jq -e '.data.result[0].value[1] // empty | tonumber' >"$result"
 }
-until_true query "rocelab_reason_drops_total{port=\"h1->leaf0\", reason=\"injected\"} == $lost"
+until_true query "rocelab_port_reason_drops_total{port=\"h1->leaf0\", reason=\"injected\"} == $lost"
 until_true query 'idelta(rocelab_port_tx_bytes_total{port="leaf0->h0"}[1m]) * 8 / scalar(idelta(rocelab_time_seconds_total[1m])) > 0.99e9'
 holds '. < 1.01e9'
 
 errors=$log result=$final
 stop_switch
 holds '[.changes[].what] == ["added fault 0: link=h1->leaf0 loss=5%", "cleared fault 0", "set switch.ecn.enabled=false"]'
+grep -q 'added fault 0' "$scratch/page.html" || fail "the report does not tell of the changes"
+grep -q 'no threshold held throughout' "$scratch/page.html" || fail "the report sets old peaks beside new thresholds"
