@@ -1,5 +1,6 @@
 #include "input.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #include "host/text_file.h"
@@ -7,17 +8,79 @@
 #include "scenario/preset.h"
 #include "wire.h"
 
+#define IS_A_CAPTURE "a capture, not a scenario; read it with `rocelab inspect`"
+#define IS_TO_IMPORT(whose, format) \
+    whose ", not a scenario; make one from it with `rocelab import " format "`"
+
+static bool is_capture(const char *text, size_t length)
+{
+    /* pcap in microseconds and in nanoseconds, in both byte orders, and pcapng. */
+    static const char *const magics[] = {"\xa1\xb2\xc3\xd4", "\xd4\xc3\xb2\xa1", "\xa1\xb2\x3c\x4d",
+                                         "\x4d\x3c\xb2\xa1", "\n\r\r\n"};
+    for (size_t i = 0; length >= 4 && i < COUNT_OF(magics); i++)
+        if (memcmp(text, magics[i], 4) == 0)
+            return true;
+    return false;
+}
+
+/* What a file that is not JSON seems to be, by how it begins; or NULL. */
+static const char *guess_format(const char *text, size_t length)
+{
+    static const char *const openings[][2] = {
+        {"@(Nodes|Connections|Tiers)[ \t]*", IS_TO_IMPORT("one of htsim's files", "htsim")},
+        {"@(HYBRID|MICRO)*", IS_TO_IMPORT("a workload of AICB", "aicb")},
+        {"+([0-9])+([ \t])+([0-9])m[ \t]*", IS_TO_IMPORT("one of SONiC's files", "sonic")},
+        {"@(ENABLE_QCN|CC_MODE|*([A-Z])_FILE)[ \t]*", IS_TO_IMPORT("one of HPCC's files", "hpcc")},
+        {"[0-9]*([0-9. \t\r])\n[0-9]*", IS_TO_IMPORT("one of HPCC's files", "hpcc")},
+    };
+    char start[64];
+    if (is_capture(text, length))
+        return IS_A_CAPTURE;
+    for (text += strspn(text, " \t\r\n"); *text == '#'; text += strspn(text, " \t\r\n"))
+        text += strcspn(text, "\n");
+    snprintf(start, sizeof(start), "%.60s", text);
+    for (size_t i = 0; i < COUNT_OF(openings); i++)
+        if (fnmatch(openings[i][0], start, FNM_EXTMATCH) == 0)
+            return openings[i][1];
+    return NULL;
+}
+
+/* Its tables have names such as PORT and BUFFER_POOL, and no key of a scenario does. */
+static bool is_config_db(json_t *document)
+{
+    if (json_object_get(document, "topology") || json_object_get(document, "preset"))
+        return false;
+    for (void *at = json_object_iter(document); at; at = json_object_iter_next(document, at)) {
+        const char *key = json_object_iter_key(at);
+        if (!key[strspn(key, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")] &&
+            (strchr(key, '_') || strcmp(key, "PORT") == 0))
+            return true;
+    }
+    return false;
+}
+
 static json_t *parse_file(const char *path, struct problem *problem)
 {
     size_t length;
     char *text = text_file_load(strcmp(path, "-") == 0 ? NULL : path, &length, problem);
     if (!text) {
-        problem_add_remedy(problem, "name a scenario, such as one in config/");
+        /* A capture can be too long to load. */
+        problem_add_remedy(problem,
+                           fnmatch("*.pcap*", path, 0) == 0
+                               ? "name a scenario, or read a capture with `rocelab inspect`"
+                               : "name a scenario, such as one in config/");
         return NULL;
     }
     json_t *document = document_parse(path, text, length, problem);
+    const char *guess = document ? NULL : guess_format(text, length);
     free(text);
-    return document;
+    if (is_config_db(document))
+        guess = IS_TO_IMPORT("SONiC's configuration", "sonic");
+    if (!guess)
+        return document;
+    json_decref(document);
+    problem_describe(problem, "%s: this looks like %s", path, guess);
+    return NULL;
 }
 
 int input_add_change(json_t *changes, const char *text, size_t length, struct problem *problem)
