@@ -9,11 +9,13 @@
 #include "fabric/reach.h"
 #include "fabric/static_routes.h"
 #include "review/class_checks.h"
+#include "review/class_paths.h"
 #include "review/cycles.h"
 #include "review/device_checks.h"
 #include "review/idle_settings.h"
 #include "review/incasts.h"
 #include "review/job_checks.h"
+#include "review/keys.h"
 #include "review/mechanism_checks.h"
 #include "review/oversubscription.h"
 #include "review/switch_design.h"
@@ -48,7 +50,8 @@ static void check_senders(const struct fabric *fabric, json_t *warnings)
         if (fabric->hosts[i].edge && !scenario->hosts[i].edge.obey_pauses)
             warn_about(warnings, "pauses_not_obeyed", scenario->hosts[i].name,
                        "its edge ignores pauses, so its frames are lossless only if it obeys them "
-                       "itself, and at once; set edge.obey_pauses to true");
+                       "itself, and at once; set %s to true",
+                       HOST_KEY(scenario, &scenario->hosts[i], edge.obey_pauses).text);
 }
 
 static void check_receive_buffers(const struct fabric *fabric, json_t *warnings)
@@ -61,8 +64,9 @@ static void check_receive_buffers(const struct fabric *fabric, json_t *warnings)
             continue;
         warn_about(warnings, "nic_headroom_does_not_fit", fabric->scenario->hosts[i].name,
                    "%s can arrive after its NIC pauses, over half its buffer, so lossless frames "
-                   "can be dropped; raise nic.receive.buffer to %ld",
+                   "can be dropped; raise %s to %ld",
                    BYTES_TEXT(host->nic.buffer.policy.headroom),
+                   HOST_KEY(fabric->scenario, &fabric->scenario->hosts[i], nic.receive.buffer).text,
                    2 * host->nic.buffer.policy.headroom);
         return;
     }
@@ -98,28 +102,32 @@ static void check_flows(const struct fabric *fabric, json_t *warnings)
         const struct host_spec *from = &scenario->hosts[flow->spec->from];
         const struct host_spec *to = &scenario->hosts[flow->spec->to];
         if (!fell_back && (fell_back = from->nic.recovery != to->nic.recovery))
-            warn_about(warnings, "recovery_falls_back", "nic.recovery",
+            warn_about(warnings, "recovery_falls_back",
+                       KEY_OF_EITHER(scenario, from, to, nic.recovery).text,
                        "it differs between %s and %s, so their flows use Go-Back-N; give both the "
                        "same",
                        from->name, to->name);
         if (!untold && (untold = from->nic.cc == CC_DCQCN && to->nic.cc != CC_DCQCN))
-            warn_about(warnings, "receiver_sends_no_cnps", "nic.cc",
+            warn_about(warnings, "receiver_sends_no_cnps",
+                       KEY_OF_EITHER(scenario, from, to, nic.cc).text,
                        "%s has DCQCN, but %s sends it no CNPs, so it never slows down; give both "
                        "the same",
                        from->name, to->name);
         if (!shrank && (shrank = nic_payload(&from->nic) != nic_payload(&to->nic)))
             warn_about(
-                warnings, "path_mtu_differs", "nic.mtu",
+                warnings, "path_mtu_differs", KEY_OF_EITHER(scenario, from, to, nic.mtu).text,
                 "it is %ld on %s and %ld on %s, so their flows use the smaller, and lose more "
                 "of the link to headers; give both the same",
                 nic_payload(&from->nic), from->name, nic_payload(&to->nic), to->name);
         picos timeout = flow->stripes->requester->settings.timeout;
         if (!hasty && (hasty = timeout <= first_answer_time(flow)))
-            warn_about(warnings, "timeout_below_round_trip", "nic.timeout",
-                       "%s is no longer than the %s in which %s can have its first ACK from %s, so "
-                       "packets that were never lost are sent again; raise it",
-                       TIME_TEXT(timeout), TIME_TEXT(first_answer_time(flow)), from->name,
-                       to->name);
+            warn_about(
+                warnings, "timeout_below_round_trip",
+                HOST_KEY(scenario, flow->spec->item->flow.op == WORK_READ ? to : from, nic.timeout)
+                    .text,
+                "%s is no longer than the %s in which %s can have its first ACK from %s, so "
+                "packets that were never lost are sent again; raise it",
+                TIME_TEXT(timeout), TIME_TEXT(first_answer_time(flow)), from->name, to->name);
     }
 }
 
@@ -227,6 +235,7 @@ void design_check(const struct fabric *fabric, json_t *warnings)
         check_senders(fabric, warnings);
         check_receive_buffers(fabric, warnings);
     }
+    class_paths_warn(fabric, warnings);
     class_checks_warn(fabric, warnings);
     reach_warn(fabric, warnings);
     device_check(fabric, warnings);

@@ -2,6 +2,7 @@
 
 #include "core/units.h"
 #include "core/warning.h"
+#include "review/keys.h"
 #include "switch/voq.h"
 
 static int64_t fastest_port(const struct switch_node *node)
@@ -48,7 +49,8 @@ static void check_chips(const struct fabric *fabric, json_t *warnings)
 }
 
 /* True if it warned. */
-static bool check_window(const struct switch_node *node, const char *name, json_t *warnings)
+static bool check_window(const struct fabric *fabric, const struct switch_node *node,
+                         json_t *warnings)
 {
     const struct voq_settings *voq = &node->settings->voq;
     int64_t rate = 0;
@@ -57,10 +59,11 @@ static bool check_window(const struct switch_node *node, const char *name, json_
     int64_t needed = voq_window_needed(node->settings, rate);
     if (!voq->enabled || voq->window == AUTOMATIC || voq->window >= needed)
         return false;
-    warn_about(warnings, "credit_window_too_small", name,
+    warn_about(warnings, "credit_window_too_small", fabric->scenario->switches[node->index].name,
                "a grant takes %s, so a port of %s can fall idle while frames wait; raise "
-               "switch.voq.window to %ld, or set it to \"auto\"",
-               TIME_TEXT(voq->grant_latency), RATE_TEXT(rate), needed);
+               "%s to %ld, or set it to \"auto\"",
+               TIME_TEXT(voq->grant_latency), RATE_TEXT(rate),
+               SWITCH_KEY(fabric, node, voq.window).text, needed);
     return true;
 }
 
@@ -69,6 +72,6 @@ void device_check(const struct fabric *fabric, json_t *warnings)
     const struct scenario *scenario = fabric->scenario;
     check_chips(fabric, warnings);
     for (uint32_t i = 0; i < scenario->switch_count; i++)
-        if (check_window(&fabric->switches[i], scenario->switches[i].name, warnings))
+        if (check_window(fabric, &fabric->switches[i], warnings))
             break;
 }

@@ -4,6 +4,7 @@
 
 #include "core/units.h"
 #include "core/warning.h"
+#include "review/keys.h"
 #include "scenario/cc_settings.h"
 #include "scenario/tables.h"
 
@@ -66,6 +67,15 @@ static struct nic_settings plain_nic(int preset)
     return plain;
 }
 
+static struct place nic_key(const struct scenario *scenario, const struct host_spec *host,
+                            struct group group, const char *name, const char *key)
+{
+    group.plain = &scenario->nic;
+    return key_of_host(host, place_of_key(place_of_key("nic", name).text, key).text,
+                       differs(&group, member_named(group.members, key), &host->nic))
+        .place;
+}
+
 /* The first key of one of `nic`'s groups that any host has changed; empty if none has. */
 static struct place changed_in_nics(const struct scenario *scenario, const char *name)
 {
@@ -76,7 +86,7 @@ static struct place changed_in_nics(const struct scenario *scenario, const char 
         const struct nic_settings *nic = &scenario->hosts[i].nic;
         const char *key = nic->preset == plain.preset ? first_changed(&group, nic) : NULL;
         if (key)
-            return place_of_key(place_of_key("nic", name).text, key);
+            return nic_key(scenario, &scenario->hosts[i], group, name, key);
     }
     return (struct place){""};
 }
@@ -119,7 +129,8 @@ static void check_timely(const struct scenario *scenario, json_t *warnings)
         if (nic->cc != CC_TIMELY || values[low] <= values[high])
             continue;
         warn_about(
-            warnings, "timely_thresholds_crossed", "nic.timely.t_low",
+            warnings, "timely_thresholds_crossed",
+            nic_key(scenario, &scenario->hosts[i], group, "timely", "t_low").text,
             "%s is above t_high, %s, so %s goes on speeding up until a round trip lasts that "
             "long; lower it below t_high",
             TIME_TEXT(values[low]), TIME_TEXT(values[high]), scenario->hosts[i].name);
@@ -135,6 +146,7 @@ static struct place changed_but_off(const struct scenario *scenario, const char 
     struct group group;
     const struct switch_settings *last = NULL;
     const char *key = NULL;
+    uint32_t direction = 0;
     settings_read(&(struct reader){.problem = &unused}, switch_table, NULL, "", &plain);
     find_group(&group, switch_table, name, &plain);
     for (uint32_t i = 0; i < scenario->switch_count; i++) {
@@ -143,11 +155,19 @@ static struct place changed_but_off(const struct scenario *scenario, const char 
                 scenario_port_settings(scenario, scenario->switches[i].directions[port]);
             if (differs(&group, member_named(group.members, "enabled"), settings))
                 return (struct place){""};
-            if (!key && settings != last)
-                key = first_changed(&group, last = settings);
+            if (key || settings == last)
+                continue;
+            key = first_changed(&group, last = settings);
+            direction = scenario->switches[i].directions[port];
         }
     }
-    return key ? place_of_key(place_of_key("switch", name).text, key) : (struct place){""};
+    if (!key)
+        return (struct place){""};
+    const struct setting *member = member_named(group.members, key);
+    return key_of_port(scenario, direction,
+                       (struct member){place_of_key(name, key).text, group.offset + member->offset,
+                                       size_of(member)})
+        .place;
 }
 
 static void check_bottleneck(const struct scenario *scenario, json_t *warnings)

@@ -14,6 +14,7 @@
 #include "fabric/paths.h"
 #include "fabric/routing.h"
 #include "review/switch_design.h"
+#include "review/uses.h"
 #include "review/waves.h"
 
 /* One sending's way over one cut. Rates here are in bytes a picosecond. */
@@ -22,6 +23,8 @@ struct crossing {
     uint32_t direction;
     double capacity, rate;
     bool is_one_port;
+    uint8_t priority; /* these two as the port by which it came in has them */
+    bool is_lossless;
 };
 
 struct survey {
@@ -31,7 +34,7 @@ struct survey {
     double *offered;         /* by direction; zero between incasts */
     struct list crossings;
     size_t connections; /* to the receiver at hand */
-    bool warned_of_drops, warned_of_pauses;
+    bool warned_of_drops, warned_of_pauses, warned_of_timeouts;
 };
 
 /* The crossings of one queue. */
@@ -94,8 +97,8 @@ static struct inflow sum_up(const struct fabric *fabric, const struct crossing *
                             const struct crossing *end)
 {
     struct inflow in = {fabric_switch_port(fabric, first->direction), first, end, .onset = NEVER};
-    in.priority = classify(&in.port->settings->classes, first->sending->headers);
-    in.is_lossless = in.port->lossless >> in.priority & 1;
+    in.priority = first->priority;
+    in.is_lossless = first->is_lossless;
     for (const struct crossing *each = first; each < end; each++) {
         in.rate += each->rate;
         in.in_flight += MIN(each->sending->bytes, each->sending->window);
@@ -177,19 +180,31 @@ static struct description describe(const struct fabric *fabric, const struct inf
     return story;
 }
 
+/* A sender with a value of its own, if any has one: `nic` does not reach it. */
+static struct key window_key(const struct scenario *scenario, const struct inflow *in)
+{
+    const struct crossing *each = in->first;
+    while (each + 1 < in->end &&
+           scenario->hosts[each->sending->from].nic.window == scenario->nic.window)
+        each++;
+    return HOST_KEY(scenario, &scenario->hosts[each->sending->from], nic.window);
+}
+
 /* Windows that fit the queue together, with room for headers, whichever ports they come by. */
-static struct description remedy_for(const struct inflow *in, size_t connections)
+static struct description remedy_for(const struct survey *survey, const struct inflow *in)
 {
     const struct stripe *stripe = in->first->sending->stripe;
     struct description remedy = {"have fewer send at once"};
     int64_t mtu = stripe ? stripe->source.settings.mtu : 1;
-    double each = room_for(in, 1) / (double)connections;
+    struct key key = window_key(survey->fabric->scenario, in);
+    double each = room_for(in, 1) / (double)survey->connections;
     int64_t packets = (int64_t)(0.9 * each / (double)frame_for_path_mtu(mtu));
     if (stripe && packets && is_read(in->first->sending))
         snprintf(remedy.text, sizeof(remedy.text), "give the READs `depth` 1 and `message` %ld",
                  packets * mtu * stripe->flow->stripe_count);
     else if (stripe && packets)
-        snprintf(remedy.text, sizeof(remedy.text), "set nic.window to %ld", packets * mtu);
+        snprintf(remedy.text, sizeof(remedy.text), "set %s to %ld%s", key.place.text, packets * mtu,
+                 strcmp(key.text, "nic.window") != 0 ? ", and the other senders' too" : "");
     return remedy;
 }
 
@@ -209,10 +224,69 @@ static uint32_t most_ingresses(const struct fabric *fabric, const struct inflow 
                node->port_count - 1);
 }
 
+/* What must pass the queue before it has an answer, if it sends unchecked for `time`. */
+static double bytes_before_answer(const struct crossing *crossing, double time)
+{
+    const struct sending *sending = crossing->sending;
+    const struct qp *source = &sending->stripe->source;
+    double packet = (double)flow_packet_bytes(sending->stripe->flow);
+    double message = (double)stripe_part_of(sending->stripe, sending->item->flow.message);
+    double packets = fmin(floor(MIN(message, sending->window) / (double)source->settings.mtu),
+                          fmin(source->ack_every, floor(time * crossing->rate / packet)));
+    return MIN(sending->bytes, packet * (is_read(sending) ? 1 : MAX(packets, 1)));
+}
+
+/*
+ * Progress restarts a timer, so a deep queue alone does not run it out. But each connection's first
+ * request for an ACK must pass within its timeout, and all of them share the port.
+ */
+static void judge_timeouts(struct survey *survey, const struct inflow *in)
+{
+    const struct scenario *scenario = survey->fabric->scenario;
+    const struct sending *patient = NULL;
+    picos timeout = 0;
+    picos stagger = 0;
+    double trip = INFINITY;
+    double needed = 0;
+    for (const struct crossing *each = in->first; each < in->end; each++) {
+        const struct sending *sending = each->sending;
+        picos own = sending->stripe ? sending->stripe->requester->settings.timeout : NEVER;
+        if (own == NEVER || own <= sending->round_trip) /* that has a warning of its own */
+            continue;
+        if (own > timeout) {
+            timeout = own;
+            patient = sending;
+        }
+        double packet = (double)flow_packet_bytes(sending->stripe->flow);
+        double turn = packet / first_rate(survey, sending);
+        /* A sender asks early once half of its timeout is gone. */
+        needed += bytes_before_answer(each, MIN((double)own / 2, feedback_time(in, sending)));
+        trip = MIN(trip, (double)sending->round_trip - packet / in->first->capacity);
+        stagger = MAX(stagger, onset_of(sending) - in->onset + (picos)turn);
+    }
+    double room = room_for(in, most_ingresses(survey->fabric, in));
+    double wait = trip - (double)stagger + MIN(needed, room_for(in, 1)) / in->first->capacity;
+    if (!patient || wait <= (double)timeout)
+        return;
+    survey->warned_of_timeouts = true;
+    warn_about(survey->warnings, "timeout_below_queueing",
+               HOST_KEY(scenario, &scenario->hosts[is_read(patient) ? patient->to : patient->from],
+                        nic.timeout)
+                   .text,
+               "%td connections queue at %s, where one must wait at least %s for its first answer, "
+               "and it gives up after %s, so packets that were never lost are sent again; raise it "
+               "well above the %s that a full queue lasts",
+               in->end - in->first, scenario_direction_name(scenario, in->first->direction).text,
+               TIME_TEXT(wait), TIME_TEXT(timeout),
+               TIME_TEXT(in->lull + room / in->first->capacity));
+}
+
 static void judge_queue(struct survey *survey, const struct crossing *first,
                         const struct crossing *end)
 {
     struct inflow in = sum_up(survey->fabric, first, end);
+    if (!survey->warned_of_timeouts && in.rate > first->capacity && !in.port->trims)
+        judge_timeouts(survey, &in);
     bool *has_warned = in.is_lossless ? &survey->warned_of_pauses : &survey->warned_of_drops;
     /* Without congestion control, pauses are the design. A queue that trims is meant to fill. */
     if (*has_warned || in.rate <= first->capacity ||
@@ -228,13 +302,12 @@ static void judge_queue(struct survey *survey, const struct crossing *first,
         warn_about(survey->warnings, "incast_pauses", name.text,
                    "%s, so PFC has to hold them, and whatever shares their links; %s, or enlarge "
                    "the buffer",
-                   describe(survey->fabric, &in, ingresses).text,
-                   remedy_for(&in, survey->connections).text);
+                   describe(survey->fabric, &in, ingresses).text, remedy_for(survey, &in).text);
     else
         warn_about(survey->warnings, "incast_overflows", name.text,
                    "%s, so it drops; make priority %u lossless with PFC, %s, or enlarge the buffer",
                    describe(survey->fabric, &in, ingresses).text, in.priority,
-                   remedy_for(&in, survey->connections).text);
+                   remedy_for(survey, &in).text);
 }
 
 static void list_crossings(struct survey *survey, const struct sending *sending)
@@ -247,12 +320,15 @@ static void list_crossings(struct survey *survey, const struct sending *sending)
         &walk, fabric,
         (struct path_query){sending->from, sending->to, sprays ? NULL : sending->headers});
     path_walk_next(&walk, &cut); /* the sender's own link */
-    while (path_walk_next(&walk, &cut)) {
+    for (uint32_t before = cut.direction; path_walk_next(&walk, &cut); before = cut.direction) {
+        const struct switch_port *ingress = fabric_switch_port(fabric, before ^ 1);
         double rate = first_rate(survey, sending);
         survey->offered[cut.direction] += rate;
         LIST_APPEND(&survey->crossings, struct crossing, sending, cut.direction,
                     per_picosecond((double)cut.rate), rate,
-                    cut.rate == fabric->senders[cut.direction]->rate);
+                    cut.rate == fabric->senders[cut.direction]->rate,
+                    (uint8_t)priority_at(ingress, sending->headers),
+                    is_lossless_at(ingress, sending->headers));
     }
 }
 
@@ -277,8 +353,8 @@ static int by_queue(const void *left, const void *right)
     const struct crossing *b = right;
     ORDER_BY(a->direction, b->direction);
     ORDER_BY(a->is_one_port, b->is_one_port);
-    ORDER_BY(a->sending->headers->tos, b->sending->headers->tos);
-    ORDER_BY(a->sending->headers->vlan, b->sending->headers->vlan);
+    ORDER_BY(a->priority, b->priority);
+    ORDER_BY(a->is_lossless, b->is_lossless);
     return 0;
 }
 

@@ -3,11 +3,13 @@
 #include "core/warning.h"
 #include "fabric/jobs.h"
 #include "review/switch_design.h"
+#include "review/uses.h"
 
 struct review {
     const struct fabric *fabric;
     json_t *warnings;
-    bool trims, orders_voqs;
+    bool trims, marks;
+    const struct switch_node *orders_voqs; /* or NULL */
     const struct flow *flow;
     const struct host_spec *from, *to;
 };
@@ -30,7 +32,8 @@ static bool check_feedback(const struct review *review)
     const struct rocelab_cc *cc = cc_at(review->from);
     if (!cc || !(cc->wants & ~ROCELAB_WANTS_CNPS) || cc == cc_at(review->to))
         return false;
-    warn_about(review->warnings, "receiver_sends_no_feedback", "nic.cc",
+    warn_about(review->warnings, "receiver_sends_no_feedback",
+               KEY_OF_EITHER(review->fabric->scenario, review->from, review->to, nic.cc).text,
                "%s has %s, which needs its receiver's help, and %s has %s; give both the same",
                review->from->name, cc_name_at(review->from), review->to->name,
                cc_name_at(review->to));
@@ -40,10 +43,25 @@ static bool check_feedback(const struct review *review)
 static bool check_marks(const struct review *review)
 {
     const struct rocelab_cc *cc = cc_at(review->from);
-    if (cc != &dctcp || review->fabric->scenario->fault_count || design_has_marking(review->fabric))
+    if (cc != &dctcp || review->fabric->scenario->fault_count || review->marks)
         return false;
     warn_about(review->warnings, "dctcp_without_marks", "nic.cc",
                "no switch marks frames, so it reacts only to loss; turn ECN on");
+    return true;
+}
+
+static bool check_ect(const struct review *review)
+{
+    const struct workload_item *item = review->flow->spec->item;
+    const struct rocelab_cc *cc = cc_at(review->from);
+    if (item->marking.ect || !review->marks || !cc ||
+        (cc != &dctcp && !(cc->wants & ROCELAB_WANTS_CNPS)))
+        return false;
+    struct place place =
+        place_of_item("workload", (size_t)(item - review->fabric->scenario->items));
+    warn_about(review->warnings, "not_ecn_capable", place_of_key(place.text, "ect").text,
+               "no switch can mark its frames, so %s on %s never learns of a queue; set it to true",
+               cc_name_at(review->from), review->from->name);
     return true;
 }
 
@@ -79,11 +97,22 @@ static bool check_trimming(const struct review *review)
     if (!review->trims ||
         (!is_lossless && !is_read && source->settings.recovery == RECOVERY_SELECTIVE))
         return false;
+    struct description remedy = {""};
+    const struct scenario *scenario = review->fabric->scenario;
+    if (is_lossless)
+        APPEND(remedy.text, "turn PFC off");
+    else if (is_read)
+        APPEND(remedy.text, "use `write`");
+    else
+        APPEND(
+            remedy.text, "set %s to selective",
+            HOST_KEY(scenario,
+                     review->from->nic.recovery == RECOVERY_SELECTIVE ? review->to : review->from,
+                     nic.recovery)
+                .text);
     warn_about(review->warnings, "nothing_to_trim", "switch.trim",
                "packets from %s to %s are never trimmed; %s", review->from->name, review->to->name,
-               is_lossless ? "turn PFC off"
-               : is_read   ? "use `write`"
-                           : "set nic.recovery to selective");
+               remedy.text);
     return true;
 }
 
@@ -92,7 +121,8 @@ static bool check_deadlines(const struct review *review)
     if (!review->orders_voqs)
         return false;
     warn_about(review->warnings, "deadlines_ignored", "switch.scheduler.order",
-               "virtual output queues serve in order of arrival; turn switch.voq off");
+               "virtual output queues serve in order of arrival; set %s to false",
+               SWITCH_KEY(review->fabric, review->orders_voqs, voq.enabled).text);
     return true;
 }
 
@@ -101,7 +131,8 @@ static bool check_idle_plugin(const struct review *review)
     const struct nic_settings *nic = &review->from->nic;
     if (!nic->plugin.cc || nic->cc == CC_PLUGIN)
         return false;
-    warn_about(review->warnings, "plugin_unused", "nic.cc",
+    warn_about(review->warnings, "plugin_unused",
+               HOST_KEY(review->fabric->scenario, review->from, nic.cc).text,
                "%s has a plug-in, but runs %s; set this to plugin", review->from->name,
                cc_names[nic->cc]);
     return true;
@@ -113,8 +144,11 @@ static bool check_idle_link_credits(const struct review *review)
         scenario_access_settings(review->fabric->scenario, review->flow->spec->from);
     if (access->pfc.enabled || access->pfc.mode != CONTROL_BY_CREDITS)
         return false;
-    warn_about(review->warnings, "link_credits_unused", "switch.pfc.mode",
-               "credits are for lossless priorities, and there are none; turn switch.pfc on");
+    warn_about(
+        review->warnings, "link_credits_unused", "switch.pfc.mode",
+        "credits are for lossless priorities, and there are none; set %s to true",
+        PORT_KEY(review->fabric, access_port(review->fabric, review->flow->spec->from), pfc.enabled)
+            .text);
     return true;
 }
 
@@ -138,14 +172,17 @@ static void check_aggregation(const struct fabric *fabric, uint32_t index, json_
 void mechanism_checks_warn(const struct fabric *fabric, json_t *warnings)
 {
     static flow_check *const checks[] = {
-        check_feedback, check_marks,     check_reads,       check_credits,
-        check_trimming, check_deadlines, check_idle_plugin, check_idle_link_credits};
+        check_feedback,  check_marks,       check_ect,
+        check_reads,     check_credits,     check_trimming,
+        check_deadlines, check_idle_plugin, check_idle_link_credits};
     const struct scenario *scenario = fabric->scenario;
-    struct review review = {fabric, warnings, .trims = design_has_trimming(fabric)};
+    struct review review = {fabric, warnings, .trims = design_has_trimming(fabric),
+                            .marks = design_has_marking(fabric)};
     for (uint32_t i = 0; i < scenario->switch_count; i++) {
         const struct switch_settings *settings = &scenario->switches[i].settings;
-        review.orders_voqs |=
-            settings->voq.enabled && settings->scheduler.order == ORDER_BY_DEADLINE;
+        if (!review.orders_voqs && settings->voq.enabled &&
+            settings->scheduler.order == ORDER_BY_DEADLINE)
+            review.orders_voqs = &fabric->switches[i];
     }
     for (uint32_t i = 0; i < scenario->item_count; i++)
         check_aggregation(fabric, i, warnings);

@@ -7,10 +7,7 @@
 #include "core/warning.h"
 #include "fabric/paths.h"
 #include "review/class_checks.h"
-#include "review/waves.h"
-
-/* Less than this is lost among ACKs and uneven hashing. */
-#define LEAST_RATIO 1.05
+#include "review/unequal_paths.h"
 
 struct cut_load {
     struct cut cut;
@@ -22,6 +19,7 @@ struct survey {
     json_t *warnings;
     double *sent, *received; /* by host; zero between waves */
     struct list loads;
+    struct unequal_paths paths;
     bool has_warned;
 };
 
@@ -51,15 +49,6 @@ static double time_at_hosts(const struct survey *survey, struct wave wave)
     return longest;
 }
 
-static bool share_paths(const struct scenario *scenario, const struct sending *a,
-                        const struct sending *b)
-{
-    if (scenario->route_count)
-        return a->from == b->from && a->to == b->to;
-    return scenario_switch_of(scenario, a->from) == scenario_switch_of(scenario, b->from) &&
-           scenario_switch_of(scenario, a->to) == scenario_switch_of(scenario, b->to);
-}
-
 static void list_loads(struct survey *survey, struct wave wave)
 {
     const struct scenario *scenario = survey->fabric->scenario;
@@ -68,7 +57,7 @@ static void list_loads(struct survey *survey, struct wave wave)
     survey->loads.count = 0;
     for (const struct sending *one = wave.sendings; one < wave.sendings + wave.count; one++) {
         bytes += one->bytes;
-        if (one + 1 < wave.sendings + wave.count && share_paths(scenario, one, one + 1))
+        if (one + 1 < wave.sendings + wave.count && sendings_share_paths(scenario, one, one + 1))
             continue;
         path_walk_begin(&walk, survey->fabric, (struct path_query){one->from, one->to});
         for (struct cut cut; path_walk_next(&walk, &cut);)
@@ -107,28 +96,49 @@ static struct cut_load busiest_cut(struct survey *survey, struct wave wave)
     return busiest;
 }
 
-static bool judge(void *context, struct wave wave)
+static void judge_cut(struct survey *survey, struct wave wave, struct cut_load busiest,
+                      double at_hosts)
 {
-    struct survey *survey = context;
     const struct scenario *scenario = survey->fabric->scenario;
     const struct sending *first = wave.sendings;
-    struct cut_load busiest = busiest_cut(survey, wave);
-    double at_hosts = time_at_hosts(survey, wave);
     double ratio = time_of_load(busiest) / at_hosts;
-    if (ratio <= LEAST_RATIO || (ratio - 1) * at_hosts <= (double)first->round_trip / SECOND)
-        return false;
-    struct description traffic = {"if half of the hosts send to the other half, that"};
-    if (first->item)
-        snprintf(traffic.text, sizeof(traffic.text), "what sets out with workload.%td",
-                 first->item - scenario->items);
+    if (ratio <= LEAST_SLOWDOWN || (ratio - 1) * at_hosts <= (double)first->round_trip / SECOND)
+        return;
     warn_about(survey->warnings, "oversubscribed",
                scenario_direction_name(scenario, busiest.cut.direction).text,
                "it and any links that share its load carry %s, and %s needs %.3g times as long "
                "there as on the hosts' links; bring them to %s with faster or more links, or keep "
                "more traffic within a switch",
-               RATE_TEXT(busiest.cut.rate), traffic.text, ratio,
+               RATE_TEXT(busiest.cut.rate), wave_describe(scenario, wave).text, ratio,
                RATE_TEXT(ratio * (double)busiest.cut.rate));
-    return survey->has_warned = true;
+    survey->has_warned = true;
+}
+
+static bool is_done(const struct survey *survey)
+{
+    return survey->has_warned && !survey->paths.links;
+}
+
+static bool judge(void *context, struct wave wave)
+{
+    struct survey *survey = context;
+    struct cut_load busiest = busiest_cut(survey, wave);
+    double at_hosts = time_at_hosts(survey, wave);
+    if (!survey->has_warned)
+        judge_cut(survey, wave, busiest, at_hosts);
+    unequal_paths_judge(&survey->paths, wave, MAX(at_hosts, time_of_load(busiest)),
+                        survey->warnings);
+    return is_done(survey);
+}
+
+/* A cut that is too thin for them has its own warning, `link_overloaded`. */
+static bool judge_arrivals(void *context, struct wave wave)
+{
+    struct survey *survey = context;
+    double span = (double)wave.sendings->item->poisson.span / SECOND;
+    unequal_paths_judge(&survey->paths, wave, fmax(span, time_of_load(busiest_cut(survey, wave))),
+                        survey->warnings);
+    return !survey->paths.links;
 }
 
 /* Beside scale-up domains the spines are meant to be thin, and only a job can tell if too much so.
@@ -168,10 +178,12 @@ bool oversubscription_warn(const struct fabric *fabric, json_t *warnings)
     if (!tallies)
         return false;
     struct survey survey = {fabric, warnings, tallies, tallies + scenario->host_count};
-    bool has_memory = waves_of_flows(fabric, judge, &survey) &&
-                      (survey.has_warned || waves_of_jobs(fabric, judge, &survey)) &&
-                      (survey.has_warned || !needs_bisection(fabric) || judge_bisection(&survey));
+    bool has_memory = unequal_paths_begin(&survey.paths, fabric) &&
+                      waves_of_flows(fabric, judge, &survey) &&
+                      (is_done(&survey) || waves_of_jobs(fabric, judge, &survey)) &&
+                      (!survey.paths.links || waves_of_arrivals(fabric, judge_arrivals, &survey)) &&
+                      (is_done(&survey) || !needs_bisection(fabric) || judge_bisection(&survey));
     free(tallies);
     free(survey.loads.items);
-    return has_memory && !survey.loads.is_short;
+    return unequal_paths_end(&survey.paths) && has_memory && !survey.loads.is_short;
 }

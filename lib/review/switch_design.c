@@ -3,6 +3,7 @@
 #include "core/units.h"
 #include "core/warning.h"
 #include "review/class_checks.h"
+#include "review/keys.h"
 #include "switch/pfc.h"
 
 /* True if it has warned. */
@@ -17,14 +18,6 @@ static const struct switch_port *ports_end(const struct switch_node *node)
 static const char *switch_name(const struct fabric *fabric, const struct switch_node *node)
 {
     return fabric->scenario->switches[node->index].name;
-}
-
-/* Where to change its buffer: `switch` does not reach one that has a buffer of its own. */
-static struct place buffer_place(const struct fabric *fabric, const struct switch_node *node)
-{
-    if (node->settings->buffer.size == fabric->scenario->switching.buffer.size)
-        return (struct place){"switch"};
-    return place_of_key("switches", switch_name(fabric, node));
 }
 
 static struct direction_name port_name(const struct fabric *fabric, const struct switch_port *port)
@@ -125,28 +118,28 @@ static void check_headroom(const struct fabric *fabric, const struct switch_node
         if (worst->credited)
             warn_about(warnings, "credit_window_small", in.text,
                        "its window is %ld B and a round trip needs %ld B, so the link cannot be "
-                       "kept full; "
-                       "raise switch.pfc.headroom, or with \"auto\" the buffer",
-                       worst->headroom, needed);
+                       "kept full; raise %s, or with \"auto\" the buffer",
+                       worst->headroom, needed, PORT_KEY(fabric, worst, pfc.headroom).text);
         else if (worst->settings->pfc.headroom == AUTOMATIC)
             warn_about(warnings, "headroom_does_not_fit", switch_name(fabric, node),
                        "its ports need %s of headroom (%s needs %s, for %s at %s), over half the "
                        "buffer, so each has less and lossless frames can be dropped; raise "
-                       "%s.buffer.size to %ld, or shorten the links or switch.max_frame",
+                       "%s to %ld, or shorten the links or switch.max_frame",
                        BYTES_TEXT(survey.total), in.text, BYTES_TEXT(needed),
                        TIME_TEXT(worst->port.link.delay), RATE_TEXT(worst->port.link.rate),
-                       buffer_place(fabric, node).text, 2 * survey.total);
+                       SWITCH_KEY(fabric, node, buffer.size).text, 2 * survey.total);
         else
             warn_about(warnings, "headroom_too_small", in.text,
                        "%ld B can arrive after XOFF but the headroom is %ld B, so lossless frames "
-                       "can be dropped; set switch.pfc.headroom to \"auto\"",
-                       needed, worst->headroom);
+                       "can be dropped; set %s to \"auto\"",
+                       needed, worst->headroom, PORT_KEY(fabric, worst, pfc.headroom).text);
     }
     if (pool && pool < survey.total)
         warn_about(warnings, "headroom_pool_oversubscribed", switch_name(fabric, node),
                    "if all its ports pause at once they need %s, and the pool has %s; raise "
-                   "switch.pfc.headroom_pool to %ld to rule out drops",
-                   BYTES_TEXT(survey.total), BYTES_TEXT(pool), survey.total);
+                   "%s to %ld to rule out drops",
+                   BYTES_TEXT(survey.total), BYTES_TEXT(pool),
+                   SWITCH_KEY(fabric, node, pfc.headroom_pool).text, survey.total);
 }
 
 static bool check_pause_refresh(const struct fabric *fabric, const struct switch_port *port,
@@ -163,8 +156,9 @@ static bool check_pause_refresh(const struct fabric *fabric, const struct switch
         return false;
     warn_about(warnings, "pause_can_lapse", port_name(fabric, port).text,
                "a pause lasts %s and can run out before it is renewed, so lossless frames can be "
-               "dropped; raise switch.pfc.quanta or lower switch.pfc.refresh",
-               TIME_TEXT(pfc_pause_time(pfc, link->rate)));
+               "dropped; raise %s or lower %s",
+               TIME_TEXT(pfc_pause_time(pfc, link->rate)), PORT_KEY(fabric, port, pfc.quanta).text,
+               PORT_KEY(fabric, port, pfc.refresh).text);
     return true;
 }
 
@@ -174,11 +168,12 @@ static bool check_marking(const struct fabric *fabric, const struct switch_port 
     double xoff = design_queue_room(port, true, 1);
     if (!(port->marked & port->node->lossless) || xoff > (double)port->settings->ecn.kmin)
         return false;
-    warn_about(warnings, "pause_before_marking", "switch.ecn.kmin",
+    warn_about(warnings, "pause_before_marking", PORT_KEY(fabric, port, ecn.kmin).place.text,
                "%s pauses one sender at %s, before marking starts at %s; lower it, or raise "
-               "%s.buffer.size or alpha",
+               "%s or alpha",
                switch_name(fabric, port->node), BYTES_TEXT(xoff),
-               BYTES_TEXT(port->settings->ecn.kmin), buffer_place(fabric, port->node).text);
+               BYTES_TEXT(port->settings->ecn.kmin),
+               SWITCH_KEY(fabric, port->node, buffer.size).text);
     return true;
 }
 
@@ -187,7 +182,7 @@ static bool check_red_action(const struct fabric *fabric, const struct switch_po
 {
     if (!(port->dropped_if_ect & port->node->lossless))
         return false;
-    warn_about(warnings, "wred_in_lossless_class", "switch.ecn.action",
+    warn_about(warnings, "wred_in_lossless_class", PORT_KEY(fabric, port, ecn.action).place.text,
                "a lossless priority never drops, so RED does nothing there on %s; turn PFC off to "
                "study WRED",
                switch_name(fabric, port->node));
@@ -206,25 +201,6 @@ static bool check_far_pfc(const struct fabric *fabric, const struct switch_port 
                "its pauses, and both ends can drop; give them the same pfc.enabled and priorities",
                __builtin_ctz(unheard), switch_name(fabric, port->node));
     return true;
-}
-
-static bool check_far_classes(const struct fabric *fabric, const struct switch_port *port,
-                              json_t *warnings)
-{
-    const struct switch_port *far = far_end(fabric, port);
-    for (int dscp = 0; far && dscp < DSCP_VALUES; dscp++) {
-        struct headers headers = {.layers = LAYER_IPV4, .tos = (uint8_t)(dscp << 2)};
-        unsigned here = classify(&port->settings->classes, &headers);
-        unsigned there = classify(&far->settings->classes, &headers);
-        if (here == there || !(port->lossless >> here & 1))
-            continue;
-        warn_about(warnings, "classes_differ", port_name(fabric, far).text,
-                   "DSCP %d is in priority %u here and in %u on %s, whose pauses then stop the "
-                   "wrong queue; give both the same classes",
-                   dscp, there, here, switch_name(fabric, port->node));
-        return true;
-    }
-    return false;
 }
 
 /* The longest that the workload sends, or that any host may. */
@@ -252,9 +228,9 @@ static void check_frame_limits(const struct fabric *fabric, json_t *warnings)
         if (!node->port_count || node->ports->longest_frame >= longest)
             continue;
         warn_about(warnings, "max_frame_differs", switch_name(fabric, node),
-                   "it drops frames over %u B, and the hosts' MTU needs %ld; raise its max_frame, "
-                   "or lower nic.mtu",
-                   node->ports->longest_frame, longest);
+                   "it drops frames over %u B, and the hosts' MTU needs %ld; raise %s, or lower "
+                   "their nic.mtu",
+                   node->ports->longest_frame, longest, SWITCH_KEY(fabric, node, max_frame).text);
         return;
     }
 }
@@ -264,16 +240,17 @@ static bool check_marks_too(const struct fabric *fabric, const struct switch_por
 {
     if (port->settings->ecn.enabled)
         return false;
-    warn_about(warnings, "marking_differs", port_name(fabric, port).text,
-               "other ports mark and this one does not, so DCQCN cannot see its queue; set its "
-               "ecn.enabled to true");
+    warn_about(
+        warnings, "marking_differs", port_name(fabric, port).text,
+        "other ports mark and this one does not, so DCQCN cannot see its queue; set %s to true",
+        PORT_KEY(fabric, port, ecn.enabled).text);
     return true;
 }
 
 void design_check_switches(const struct fabric *fabric, json_t *warnings)
 {
     static port_check *const checks[] = {check_pause_refresh, check_marking, check_red_action,
-                                         check_far_pfc, check_far_classes};
+                                         check_far_pfc};
     for (uint32_t i = 0; i < fabric->scenario->switch_count; i++)
         check_headroom(fabric, &fabric->switches[i], warnings);
     for (size_t i = 0; i < COUNT_OF(checks); i++)

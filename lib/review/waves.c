@@ -5,6 +5,24 @@
 #include "core/list.h"
 #include "job/spec.h"
 
+bool sendings_share_paths(const struct scenario *scenario, const struct sending *a,
+                          const struct sending *b)
+{
+    if (scenario->route_count)
+        return a->from == b->from && a->to == b->to;
+    return scenario_switch_of(scenario, a->from) == scenario_switch_of(scenario, b->from) &&
+           scenario_switch_of(scenario, a->to) == scenario_switch_of(scenario, b->to);
+}
+
+struct description wave_describe(const struct scenario *scenario, struct wave wave)
+{
+    struct description traffic = {"if half of the hosts send to the other half, that"};
+    if (wave.sendings->item)
+        snprintf(traffic.text, sizeof(traffic.text), "what sets out with workload.%td",
+                 wave.sendings->item - scenario->items);
+    return traffic;
+}
+
 static void find_window(struct sending *sending)
 {
     const struct flow_settings *flow = &sending->item->flow;
@@ -74,6 +92,13 @@ static void add(struct list *all, const struct scenario *scenario, struct sendin
         *room = sending;
 }
 
+static void add_flow(struct list *all, const struct fabric *fabric, const struct flow *flow)
+{
+    for (uint32_t k = 0; k < flow->stripe_count; k++)
+        add(all, fabric->scenario,
+            sending_of_stripe(fabric, &flow->stripes[k], stripe_wire_bytes(&flow->stripes[k])));
+}
+
 static int by_start(const void *left, const void *right)
 {
     const struct sending *a = left;
@@ -94,11 +119,8 @@ bool waves_of_flows(const struct fabric *fabric, wave_judge *judge, void *contex
         add(&list, scenario, sending_of_raw_flow(fabric, i));
     for (uint32_t i = 0; i < scenario->flow_count; i++) {
         const struct flow *flow = &fabric->flows[i];
-        if (flow->spec->item->job_spec || flow->spec->item->kind == WORKLOAD_POISSON)
-            continue;
-        for (uint32_t k = 0; k < flow->stripe_count; k++)
-            add(&list, scenario,
-                sending_of_stripe(fabric, &flow->stripes[k], stripe_wire_bytes(&flow->stripes[k])));
+        if (!flow->spec->item->job_spec && flow->spec->item->kind != WORKLOAD_POISSON)
+            add_flow(&list, fabric, flow);
     }
     list_sort(&list, sizeof(struct sending), by_start);
     struct sending *all = list.items;
@@ -108,6 +130,34 @@ bool waves_of_flows(const struct fabric *fabric, wave_judge *judge, void *contex
             end++;
         if (judge(context, (struct wave){all + first, end - first}))
             break;
+    }
+    free(list.items);
+    return !list.is_short;
+}
+
+static int by_ends(const void *left, const void *right)
+{
+    const struct sending *a = left;
+    const struct sending *b = right;
+    ORDER_BY(a->from, b->from);
+    ORDER_BY(a->to, b->to);
+    return 0;
+}
+
+bool waves_of_arrivals(const struct fabric *fabric, wave_judge *judge, void *context)
+{
+    const struct scenario *scenario = fabric->scenario;
+    struct list list = {0};
+    for (uint32_t i = 0; i < scenario->flow_count && !list.is_short; i++) {
+        const struct workload_item *item = scenario->flows[i].item;
+        if (item->kind == WORKLOAD_POISSON)
+            add_flow(&list, fabric, &fabric->flows[i]);
+        if (!list.count || (i + 1 < scenario->flow_count && scenario->flows[i + 1].item == item))
+            continue;
+        list_sort(&list, sizeof(struct sending), by_ends);
+        if (judge(context, (struct wave){list.items, list.count}))
+            break;
+        list.count = 0;
     }
     free(list.items);
     return !list.is_short;

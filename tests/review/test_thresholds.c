@@ -115,6 +115,101 @@ TEST(on_one_switch_without_control_it_is_right_to_five_per_cent)
     }
 }
 
+TEST(a_timeout_that_is_warned_of_runs_out)
+{
+    struct random dice = random_stream(3, RANDOM_FOR_FLOW, 0);
+    int warned = 0;
+    int missed = 0;
+    for (int i = 0; i < draws(); i++) {
+        struct incast incast = draw_incast(&dice, i % 2);
+        APPEND(incast.nic, ", 'timeout': '%dus'", 10 + (int)random_below(&dice, 60));
+        incast.is_lossless = true;
+        struct rig *rig = build_incast(&incast, 4, "unlimited");
+        bool is_plain = rig_warns(rig, "timeout_below_round_trip");
+        bool warns = rig_warns(rig, "timeout_below_queueing");
+        bool is_harmed = rig_figure(rig_run(rig), "totals.timeouts");
+        rig_free(rig);
+        if (warns && !is_harmed)
+            fail_msg("draw %d did not time out: %s, %s, %s, %s, %ld", i, incast.topology,
+                     incast.switching, incast.nic, incast.workload, incast.buffer);
+        warned += warns;
+        missed += is_harmed && !warns && !is_plain;
+    }
+    print_message("of %d, %d were warned of, and %d more timed out\n", draws(), warned, missed);
+    assert_true(warned > 0);
+}
+
+/* Spraying gives it half of 400G. */
+TEST(a_slow_link_is_warned_of_when_its_share_does_not_fit)
+{
+    for (int rate = 160; rate <= 240; rate += 20) {
+        struct rig *rig = RIG_RUN(
+            "{'topology': {'kind': 'leaf-spine', 'leaves': 2, 'spines': 2, 'hosts_per_leaf': 4, "
+            "'uplink_rate': '400G'}, 'ports': {'leaf0<->spine0': {'rate': '%dG'}}, 'switch': "
+            "{'balance': 'spray'}, 'nic': {'cc': 'none', 'recovery': 'selective'}, 'workload': "
+            "[{'kind': 'permutation', 'shift': 4, 'bytes': '4MB'}]}",
+            rate);
+        assert_int_equal(rig_warns(rig, "paths_are_unequal"), rate < 200);
+        assert_int_equal(rig_real(rig, "workload.0.slowdown.max") > 1.05, rate < 200);
+        rig_free(rig);
+    }
+}
+
+#define TWO_SPINES \
+    "'topology': {'kind': 'leaf-spine', 'leaves': 2, 'spines': 2, 'hosts_per_leaf': 1}, "
+
+TEST(a_remedy_names_the_key_that_is_in_force)
+{
+    static const char *const cases[][4] = {
+        {"'nic.dscp': 0", "workload_is_lossy", "message", "set nic.dscp to 26"},
+        {"'hosts.h1.nic.dscp': 0", "workload_is_lossy", "message", "set hosts.h1.nic.dscp to 26"},
+        {"'workload.0.dscp': 0", "workload_is_lossy", "message", "set workload.0.dscp to 26"},
+        {"'ports.s0->h1.pfc.priorities': [4]", "workload_is_lossy", "message",
+         "add 3 to ports.s0->h1.pfc.priorities"},
+        {"'switch.pfc.headroom': 1000", "headroom_too_small", "message",
+         "set switch.pfc.headroom to"},
+        {"'switches.s0.pfc.headroom': 1000", "headroom_too_small", "message",
+         "set switches.s0.pfc.headroom to"},
+        {"'ports.s0->h1.pfc.headroom': 1000", "headroom_too_small", "message",
+         "set ports.s0->h1.pfc.headroom to"},
+        {TWO_SPINES "'tiers.spine.pfc.headroom': 1000", "headroom_too_small", "message",
+         "tiers.spine.pfc.headroom"},
+        {TWO_SPINES "'switches.spine1.classes.dscp.26': 0", "classes_differ", "message",
+         "set switches.spine1.classes.dscp.26 to 3"},
+        {TWO_SPINES "'workload': [], 'hosts.h0.attach': 'pcap:', 'hosts.h1.attach': 'pcap:', "
+                    "'switch.classes.trust': 'pcp', 'switches.spine1.classes.pcp.3': 0",
+         "classes_differ", "message", "set switches.spine1.classes.pcp.3 to 3"},
+        {"'switches.s0.pfc.headroom_pool': 1000", "headroom_pool_oversubscribed", "message",
+         "raise switches.s0.pfc.headroom_pool"},
+        {"'switches.s0.pfc': {'quanta': 200, 'refresh': '20us'}", "pause_can_lapse", "message",
+         "raise switches.s0.pfc.quanta"},
+        {"'ports.s0->h0.ecn': {'kmin': '1GB', 'kmax': '1GB'}", "pause_before_marking", "where",
+         "ports.s0->h0.ecn.kmin"},
+        {"'switches.s0.ecn.priorities': [4]", "class_is_not_marked", "message",
+         "switches.s0.ecn.priorities"},
+        {"'switches.s0.voq': {'enabled': true, 'window': 5000}", "credit_window_too_small",
+         "message", "switches.s0.voq.window"},
+        {"'ports.s0->h0.trim.threshold': 5000", "trim_is_off", "where",
+         "ports.s0->h0.trim.threshold"},
+        {"'hosts.h1.nic.timeout': '2us'", "timeout_below_round_trip", "where",
+         "hosts.h1.nic.timeout"},
+        {"'hosts.h0.nic.mtu': 1024", "path_mtu_differs", "where", "hosts.h0.nic.mtu"},
+        {"'hosts.h0.nic.dcqcn.cnp_dscp': 26", "cnps_wait_behind_data", "where",
+         "hosts.h0.nic.dcqcn.cnp_dscp"},
+        {"'hosts.h0.nic.receive': {'drain': '1G', 'buffer': '40KB'}", "nic_headroom_does_not_fit",
+         "message", "hosts.h0.nic.receive.buffer"},
+        {"'hosts.h1.nic.pacing.share': 0.5", "controller_unused", "where",
+         "hosts.h1.nic.pacing.share"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct rig *rig = rig_load(1, "line-rate", "%s", cases[i][0]);
+        if (!rig_warns(rig, cases[i][1]) ||
+            !strstr(warning_of(rig, cases[i][1], cases[i][2]), cases[i][3]))
+            fail_msg("%s gave %s", cases[i][0], json_dumps(rig->warnings, 0));
+        rig_free(rig);
+    }
+}
+
 TEST(uplinks_are_warned_of_when_they_slow_the_workload_by_over_five_per_cent)
 {
     for (int rate = 300; rate <= 420; rate += 12) {
@@ -143,6 +238,19 @@ TEST(what_only_looks_like_a_fault_raises_nothing)
         /* thin uplinks that the workload does not fill, or does not use */
         "'topology': {'kind': 'leaf-spine', 'leaves': 2, 'spines': 1, 'hosts_per_leaf': 8}, "
         "'workload.0.to': 'h8'",
+        /* classes that differ only for frames that are not sent, or do not come that way */
+        TWO_SPINES "'tiers.spine.classes.trust': 'pcp'",
+        TWO_SPINES "'tiers.spine.classes.trust': 'pcp', 'workload.0.pcp': 3",
+        TWO_SPINES "'tiers.spine.classes.dscp.24': 0",
+        TWO_SPINES "'ports.spine0->leaf0.classes.trust': 'pcp', 'workload.0.vlan': 100",
+        "'topology.hosts': 5, 'ports.s0->h0.classes.trust': 'pcp', 'nic.cc': 'none', "
+        "'workload.0': {'kind': 'incast', 'to': 'h0', 'bytes': '1GB', 'vlan': 100}",
+        /* a slow link that the balancer weighs, or never picks */
+        TWO_SPINES
+        "'ports.leaf1<->spine0.rate': '10G', 'switch.balance': 'adaptive', 'nic.recovery': "
+        "'selective', 'topology.uplink_rate': '800G', 'ports.leaf0<->spine0.rate': '800G'",
+        TWO_SPINES "'ports.leaf1<->spine1.rate': '10G', 'switch.balance': 'pinned'",
+        "'nic.cc': 'none', 'workload.0.ect': false",
         /* senders that take turns */
         "'topology.hosts': 3, 'switch.pfc.enabled': false, 'nic.cc': 'none', 'workload.1': "
         "{'kind': 'flow', 'from': 'h2', 'to': 'h0', 'bytes': '1GB', 'start': '1s'}",
@@ -173,6 +281,9 @@ TEST(a_lossy_class_is_named_where_only_programs_or_attached_hosts_will_send)
 
 RUN_TESTS(cmocka_unit_test(an_incast_that_is_warned_of_suffers_and_the_window_named_cures_it),
           cmocka_unit_test(on_one_switch_without_control_it_is_right_to_five_per_cent),
+          cmocka_unit_test(a_timeout_that_is_warned_of_runs_out),
+          cmocka_unit_test(a_slow_link_is_warned_of_when_its_share_does_not_fit),
+          cmocka_unit_test(a_remedy_names_the_key_that_is_in_force),
           cmocka_unit_test(uplinks_are_warned_of_when_they_slow_the_workload_by_over_five_per_cent),
           cmocka_unit_test(what_only_looks_like_a_fault_raises_nothing),
           cmocka_unit_test(a_lossy_class_is_named_where_only_programs_or_attached_hosts_will_send))

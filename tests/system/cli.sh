@@ -84,6 +84,34 @@ for scenario in config/*.json ../shared/scenarios/*.json; do
     holds --arg codes "${faults[$(basename "$scenario" .json)]:-}" "[.warnings[].code] | join(\" \") == \$codes"
 done
 shopt -u nullglob
+all_clear() {
+    exits 0 "$ROCELAB" check config/line-rate.json "${@:2}"
+    { grep -q "raises no warning" "$result" && grep -q "$1.*rocelab sim" "$result"; } || fail "check ${*:2} should say '$1'"
+}
+all_clear "Only a run"
+all_clear "Its RoCE is lossy by design" --set switch.pfc.enabled=false
+all_clear "Some of its traffic is lossy" --set 'workload.1={"kind":"flow","from":"h0","to":"h1","bytes":1,"dscp":0}'
+exits 0 "$ROCELAB" check config/line-rate.json --set switch.pfc.enabled=false --json
+holds '. == {warnings: []}'
+
+case_ "a file of another kind is sent to the verb that reads it"
+for verb in check sim run compare; do
+    more=()
+    [[ $verb != compare ]] || more=(--vary 'seed=1,2')
+    refuses tos106.pcap "rocelab inspect" "$ROCELAB" "$verb" tests/data/soft-roce/tos106.pcap "${more[@]}"
+done
+foreign() {
+    printf '%b' "$2" >"$scratch/foreign"
+    refuses foreign "$1" "$ROCELAB" check "$scratch/foreign"
+}
+foreign "rocelab inspect" '\n\r\r\n\x1c\0\0\0'
+foreign "rocelab import sonic" '{"NTP_SERVER": {}, "PORT": {}}'
+foreign "rocelab import sonic" '# speed cable size xon xoff threshold\n 100000 5m 1248 2288 165568 0\n'
+foreign "rocelab import hpcc" 'ENABLE_QCN 1\n'
+foreign "rocelab import hpcc" '3 1 2\r\n0\r\n'
+foreign "rocelab import htsim" 'Nodes 16\nConnections 1\n'
+foreign "rocelab import aicb" 'HYBRID_TRANSFORMER model_parallel_NPU_group: 8\n'
+foreign "unknown key" '{"topology": {"kind": "star", "hosts": 2}, "MY_NOTE": 1}'
 
 case_ "bad input"
 printf '{\n"topology": }' >"$scratch/broken.json"
