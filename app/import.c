@@ -61,6 +61,14 @@ static int load_files(const struct word_list *paths, struct import *import)
     return 0;
 }
 
+static int list_sets(const struct word_list *sets, json_t *changes, struct problem *problem)
+{
+    for (size_t i = 0; i < sets->count; i++)
+        if (input_add_change(changes, sets->words[i], strlen(sets->words[i]), problem))
+            return FAIL_AT(problem, "--set");
+    return 0;
+}
+
 static int apply_sets(const struct word_list *sets, json_t *scenario, struct problem *problem)
 {
     for (size_t i = 0; i < sets->count; i++) {
@@ -108,8 +116,10 @@ static int import_files(const struct options *options, struct problem *problem)
     if (!options->further.count)
         return FAIL(problem, "name the files after \"%s\"; see `rocelab import --help`",
                     importer->name);
-    struct import import = {.problem = problem};
-    bool failed = load_files(&options->further, &import) || import_run(importer, &import) ||
+    struct import import = {.changes = json_object(), .problem = problem};
+    bool failed = load_files(&options->further, &import) ||
+                  list_sets(&options->given[OPTION_SET], import.changes, problem) ||
+                  import_run(importer, &import) ||
                   apply_sets(&options->given[OPTION_SET], import.scenario, problem) ||
                   validate(options, import.scenario, problem);
     if (!failed)
@@ -119,6 +129,7 @@ static int import_files(const struct options *options, struct problem *problem)
     free(import.files);
     json_decref(import.scenario);
     json_decref(import.notes);
+    json_decref(import.changes);
     return failed ? -1 : EXIT_DONE;
 }
 

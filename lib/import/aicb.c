@@ -314,7 +314,7 @@ static int convert(struct aicb *aicb)
         read_header(aicb) || settle_gpus(aicb) || read_rows(aicb) || hpcc_write_fabric(fabric))
         return -1;
     if (!fabric->config_file.name)
-        draft_note(import, "No config was given, so switches and NICs have rocelab's defaults.");
+        draft_note(import, "No config was given, so what is not set has rocelab's default.");
     return play_rows(aicb);
 }
 

@@ -1,22 +1,21 @@
 #include "import/draft.h"
 
 #include <stdarg.h>
+#include <string.h>
 
 #include "core/warning.h"
 #include "scenario/document.h"
 #include "scenario/setting.h"
 
 enum {
-    TRIAL_SENDERS = 8
+    TRIAL_SENDERS = 8,
+    MOST_TRIAL_MEGABYTES = 100,
 };
 
-void draft_note(struct import *import, const char *format, ...)
+static void add_note(struct import *import, const char *format, va_list arguments)
 {
     char text[1024];
-    va_list arguments;
-    va_start(arguments, format);
     vsnprintf(text, sizeof(text), format, arguments);
-    va_end(arguments);
     json_t *note = json_text(text);
     bool is_new = true;
     for (size_t i = 0; i < json_array_size(import->notes); i++)
@@ -24,6 +23,58 @@ void draft_note(struct import *import, const char *format, ...)
     if (is_new)
         json_array_append(import->notes, note);
     json_decref(note);
+}
+
+void draft_note(struct import *import, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add_note(import, format, arguments);
+    va_end(arguments);
+}
+
+/* Whether one path is the other, or lies inside it. */
+static bool overlap(const char *path, const char *other, size_t other_length)
+{
+    size_t length = strlen(path);
+    return strncmp(path, other, MIN(length, other_length)) == 0 &&
+           (length == other_length ||
+            (length < other_length ? other[length] : path[other_length]) == '.');
+}
+
+/* What is set for one port, switch or host overrides what is said of them all. */
+static struct place general_path(const char *path)
+{
+    static const char *const scopes[][2] = {
+        {"ports.", "switch"}, {"switches.", "switch"}, {"hosts.", ""}};
+    for (size_t i = 0; i < COUNT_OF(scopes); i++) {
+        size_t length = strlen(scopes[i][0]);
+        const char *dot = strncmp(path, scopes[i][0], length) ? NULL : strchr(path + length, '.');
+        if (dot)
+            return place_of_key(scopes[i][1], dot + 1);
+    }
+    return place_of_key("", path);
+}
+
+static bool will_change(const struct import *import, const char *settings)
+{
+    json_t *changes = import->changes;
+    for (void *at = json_object_iter(changes); at; at = json_object_iter_next(changes, at)) {
+        struct place changed = general_path(json_object_iter_key(at));
+        for (const char *path = settings; *path; path += strcspn(path, " "), path += *path == ' ')
+            if (overlap(changed.text, path, strcspn(path, " ")))
+                return true;
+    }
+    return false;
+}
+
+void draft_note_on(struct import *import, const char *settings, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (!will_change(import, settings))
+        add_note(import, format, arguments);
+    va_end(arguments);
 }
 
 void draft_note_keys(struct import *import, const char *lead, json_t *keys)
@@ -164,15 +215,20 @@ void draft_ports(struct import *import, json_t *ports)
     json_decref(ports);
 }
 
-void draft_trial_incast(struct import *import, json_t *hosts)
+void draft_trial_incast(struct import *import, json_t *hosts, int64_t total)
 {
     json_t *senders = json_array();
     for (size_t i = 1; i < json_array_size(hosts) && i <= TRIAL_SENDERS; i++)
         json_array_append(senders, json_array_get(hosts, i));
-    draft_note(import, "No file holds traffic, so an incast is assumed: %zu × 1 MB to %s.",
-               json_array_size(senders), json_string_value(json_array_get(hosts, 0)));
+    const int64_t megabyte = 1000000;
+    int64_t count = MAX((int64_t)json_array_size(senders), 1);
+    int64_t megabytes = MIN(1 + MAX(total - 1, 0) / (count * megabyte), MOST_TRIAL_MEGABYTES);
+    draft_note_on(import, "workload.0.kind", "No file holds traffic, so an incast is assumed.");
+    draft_note_on(import, "workload.0.kind workload.0.from workload.0.to workload.0.bytes",
+                  "It sends %zu × %ld MB to %s.", json_array_size(senders), megabytes,
+                  json_string_value(json_array_get(hosts, 0)));
     draft_append(import, "workload",
-                 json_pack("{sssosOss}", "kind", "incast", "from", senders, "to",
-                           json_array_get(hosts, 0), "bytes", "1MB"));
+                 json_pack("{sssosOso}", "kind", "incast", "from", senders, "to",
+                           json_array_get(hosts, 0), "bytes", draft_size(megabytes * megabyte)));
     json_decref(hosts);
 }

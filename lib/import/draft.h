@@ -7,6 +7,11 @@
 /* Adds a sentence to the notes, unless it is there already. */
 void draft_note(struct import *import, const char *format, ...) PRINTF_LIKE(2);
 
+/* One that holds only while these settings stay: paths, with spaces between. Else it is left out.
+ */
+void draft_note_on(struct import *import, const char *settings, const char *format, ...)
+    PRINTF_LIKE(3);
+
 /* Notes "LEAD: A, B." of an object's keys, if it has any. */
 void draft_note_keys(struct import *import, const char *lead, json_t *keys);
 
@@ -36,5 +41,8 @@ void draft_graph(struct import *import, json_t *switches, json_t *links, bool ha
  */
 void draft_ports(struct import *import, json_t *ports);
 
-/* For files that hold no traffic: 1 MB from each of up to eight of `hosts` to the first. */
-void draft_trial_incast(struct import *import, json_t *hosts);
+/*
+ * For files that hold no traffic: up to eight of `hosts` send to the first. Together they send at
+ * least `total` bytes, but each from 1 to 100 MB.
+ */
+void draft_trial_incast(struct import *import, json_t *hosts, int64_t total);

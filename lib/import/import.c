@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/warning.h"
+#include "import/draft.h"
 #include "import/formats.h"
 
 static const struct importer importers[] = {
@@ -55,5 +56,8 @@ int import_run(const struct importer *importer, struct import *import)
     import->notes = json_array();
     if (!import->scenario || !import->notes)
         return FAIL_NO_MEMORY(import->problem);
-    return importer->read(import) ? -1 : describe(importer, import);
+    if (importer->read(import))
+        return -1;
+    draft_note_keys(import, "Then changed with --set", json_deep_copy(import->changes));
+    return describe(importer, import);
 }

@@ -15,6 +15,7 @@ struct import_file {
 struct import {
     struct import_file *files;
     size_t file_count;
+    json_t *changes; /* its keys are the paths that the caller will set; may be NULL */
     json_t *scenario;
     json_t *notes; /* sentences: what was assumed, and what was not carried over */
     struct problem *problem;

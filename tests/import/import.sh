@@ -11,6 +11,23 @@ holds '.nic.dcqcn | .rpg_ai_rate == 5 and .rpg_hai_rate == "200M" and .dce_tcp_g
 holds '.description | contains("a star is assumed")'
 grep -q '^rocelab: No topology was given' "$errors" || fail "the assumption is not on standard error"
 
+case_ "no note says what a --set has changed"
+echo '{"PORT": {"a": {"admin_status": "up"}, "b": {"admin_status": "up"}}}' >"$scratch/ports.json"
+while IFS='|' read -r format file change note; do
+    exits 0 "$ROCELAB" import "$format" "$file" --set seed=2
+    grep -qF "$note" "$errors" || fail "'$note' is missing"
+    exits 0 "$ROCELAB" import "$format" "$file" --set "$change"
+    ! grep -qF "$note" "$errors" "$result" || fail "'$note' is said in spite of $change"
+    holds --arg path "${change%=*}" '.description | contains("--set: " + $path)'
+done <<END
+sonic|$scratch/ports.json|nic.dscp=3|DSCP 26
+sonic|$scratch/ports.json|nic={"dscp":3}|DSCP 26
+sonic|$scratch/ports.json|ports.s0->h0.pfc.priorities=[1]|is lossy
+sonic|$scratch/ports.json|workload.0.bytes=1KB|MB to h0
+hpcc|$data/incast-8x1MB.txt|topology.delay=2us|links of 1 us
+hpcc|$data/incast-8x1MB.txt|nic.payload=2000|1000 B
+END
+
 case_ "it prints nothing that would not run"
 refuses 'no format "ns3"' 'sonic, hpcc, htsim, aicb' "$ROCELAB" import ns3 $data/pfc.txt
 refuses 'after "hpcc"' --help "$ROCELAB" import hpcc

@@ -15,10 +15,10 @@ runs() {
 }
 
 is_lossy_by_default() {
-    exits 0 "$ROCELAB" check "$scenario" --json
     warns workload_is_lossy
-    exits 0 "$ROCELAB" check "$scenario" --json --set nic.dscp=3
-    holds 'all(.warnings[]; .code != "workload_is_lossy")'
+    holds '.totals.drops > 0'
+    exits 0 "$ROCELAB" sim "$scenario" --json --set nic.dscp=3
+    holds '.status == "complete" and .totals.drops == 0 and all(.warnings[]; .code != "workload_is_lossy")'
 }
 
 for format in sonic hpcc htsim aicb; do

@@ -47,6 +47,7 @@ TEST(ports_keep_their_numbers_speeds_and_cables)
     assert_true(has_note(scenario, "carried over: NTP.") && has_note(scenario, "stock classes"));
     struct rig *rig = run_imported(scenario);
     assert_true(rig_warns(rig, "workload_is_lossy"));
+    assert_true(rig_figure(rig, "totals.drops") > 0);
     rig_free(rig);
 
     scenario = imported(
@@ -73,7 +74,7 @@ TEST(a_priority_has_the_number_of_its_queue)
     assert_setting(scenario, "switch.pfc.watchdog",
                    "{'enabled': false, 'action': 'forward', 'detection': '400ms', 'restoration': "
                    "'auto', 'poll': '100ms'}");
-    assert_true(has_note(scenario, "nic.dscp to one of 40.") && has_note(scenario, "Shapers"));
+    assert_true(has_note(scenario, "nic.dscp is one of 40.") && has_note(scenario, "Shapers"));
     json_decref(scenario);
 }
 

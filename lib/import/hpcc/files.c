@@ -68,8 +68,8 @@ static int convert(struct hpcc *hpcc)
         (!has_topology && hpcc_assume_star(hpcc, ASSUMED_HOSTS, ASSUMED_RATE)))
         return -1;
     if (!hpcc->config_file.name) {
-        draft_note(import, "No config was given, so switches and NICs have rocelab's defaults, "
-                           "with payloads of 1000 B.");
+        draft_note(import, "No config was given, so what is not set has rocelab's default.");
+        draft_note_on(import, "nic.payload", "Payloads are of 1000 B.");
         draft_set(import->scenario, "nic.payload", json_integer(hpcc_payload(hpcc)));
     }
     return hpcc_write_fabric(hpcc) ? -1 : hpcc_write_workload(hpcc);

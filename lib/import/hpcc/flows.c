@@ -176,10 +176,10 @@ static int write_poisson(struct hpcc *hpcc)
     json_t *points = json_array();
     add_item(hpcc, json_pack("{sssssiso}", "kind", "poisson", "load", "30%", "flows", POISSON_FLOWS,
                              "sizes", points));
-    draft_note(hpcc->import,
-               "A distribution of sizes holds no load, so %d flows at 30 %% are "
-               "assumed: see `load` and `flows` in the workload's last item.",
-               POISSON_FLOWS);
+    draft_note_on(hpcc->import, "workload",
+                  "A distribution of sizes holds no load, so %d flows at 30 %% are "
+                  "assumed: see `load` and `flows` in the workload's last item.",
+                  POISSON_FLOWS);
     do {
         int64_t bytes;
         double below;
@@ -200,6 +200,6 @@ int hpcc_write_workload(struct hpcc *hpcc)
     if (hpcc->sizes_file.name)
         return write_poisson(hpcc);
     if (!hpcc->flows.count)
-        draft_trial_incast(hpcc->import, hpcc_list_hosts(hpcc));
+        draft_trial_incast(hpcc->import, hpcc_list_hosts(hpcc), 0);
     return 0;
 }

@@ -48,7 +48,8 @@ static void write_dcqcn(const struct hpcc *hpcc)
 {
     double kept = (1 - gain(hpcc)) * GAIN_SCALE;
     if (kept != round(kept))
-        draft_note(hpcc->import, "DCQCN's gain is rounded to 1024ths.");
+        draft_note_on(hpcc->import, "nic.cc nic.dcqcn.dce_tcp_g",
+                      "DCQCN's gain is rounded to 1024ths.");
     set(hpcc, "nic.cc", json_string("dcqcn"));
     set(hpcc, "nic.dcqcn",
         json_pack("{sIsosisosbsosIsososo}", "dce_tcp_g", (json_int_t)llround(kept), "dce_tcp_rtt",
@@ -61,7 +62,8 @@ static void write_dcqcn(const struct hpcc *hpcc)
                   draft_rate(additive_rate(hpcc)), "rpg_hai_rate",
                   draft_rate(whole(hpcc, "RATE_HAI", 50000000)), "rpg_min_rate", least_rate(hpcc)));
     if (!whole(hpcc, "FAST_RECOVERY_TIMES", 5))
-        draft_note(hpcc->import, "FAST_RECOVERY_TIMES 0 became 1, which is the least here.");
+        draft_note_on(hpcc->import, "nic.cc nic.dcqcn.rpg_threshold",
+                      "FAST_RECOVERY_TIMES 0 became 1, which is the least here.");
     /* HPCC's has no byte counter, and tells of every mark in its ACKs. */
     set(hpcc, "nic.dcqcn.min_time_between_cnps", draft_time(whole(hpcc, "CNP_INTERVAL", 0)));
     if (hpcc_has(hpcc, "BYTE_COUNTER"))
@@ -86,11 +88,13 @@ static void write_hpcc(const struct hpcc *hpcc, struct hpcc_reach reach)
     if (whole(hpcc, "GLOBAL_T", 1))
         set(hpcc, "nic.hpcc.base_rtt", draft_time(reach.round_trip));
     else
-        draft_note(hpcc->import, "RATE_AI became bytes in the longest round trip, so nearer hosts "
-                                 "gain rate faster than there.");
+        draft_note_on(hpcc->import, "nic.cc nic.hpcc",
+                      "RATE_AI became bytes in the longest round trip, so nearer hosts "
+                      "gain rate faster than there.");
     if (!whole(hpcc, "HAS_WIN", 1) || !whole(hpcc, "VAR_WIN", 0))
-        draft_note(hpcc->import, "HPCC here always has a window that follows its rate, as with "
-                                 "HAS_WIN 1 and VAR_WIN 1.");
+        draft_note_on(hpcc->import, "nic.cc",
+                      "HPCC here always has a window that follows its rate, as with "
+                      "HAS_WIN 1 and VAR_WIN 1.");
 }
 
 static void write_controller(const struct hpcc *hpcc, struct hpcc_reach reach, bool has_window)
@@ -108,18 +112,19 @@ static void write_controller(const struct hpcc *hpcc, struct hpcc_reach reach, b
     } else if (mode == MODE_DCTCP) {
         set(hpcc, "nic.cc", json_string("dctcp"));
         set(hpcc, "nic.dctcp.g", json_real(gain(hpcc)));
-        draft_note(hpcc->import, "DCTCP sets a window here, and not a rate; so MIN_RATE is not "
-                                 "carried over.");
+        draft_note_on(hpcc->import, "nic.cc",
+                      "DCTCP sets a window here, and not a rate; so MIN_RATE is not "
+                      "carried over.");
     } else {
         set(hpcc, "nic.cc", json_string("none"));
         if (mode)
-            draft_note(hpcc->import,
-                       "CC_MODE %ld is none of HPCC's own, so there is no congestion "
-                       "control; choose one with nic.cc.",
-                       mode);
+            draft_note_on(hpcc->import, "nic.cc",
+                          "CC_MODE %ld is none of HPCC's own, so there is no congestion "
+                          "control; choose one with nic.cc.",
+                          mode);
     }
     if (mode == MODE_PINT)
-        draft_note(hpcc->import, "PINT became HPCC, with each hop's record in full.");
+        draft_note_on(hpcc->import, "nic.cc", "PINT became HPCC, with each hop's record in full.");
     if ((mode == MODE_DCQCN || mode == MODE_TIMELY) && has_window && whole(hpcc, "VAR_WIN", 0))
         draft_note(hpcc->import, "VAR_WIN is not carried over: the window does not shrink with the "
                                  "rate.");
@@ -134,7 +139,8 @@ static int write_nic(const struct hpcc *hpcc)
     if (hpcc_measure(hpcc, &reach))
         return -1;
     if (payload != hpcc_payload(hpcc))
-        draft_note(hpcc->import, "The payload became %ld B, a multiple of 4.", payload);
+        draft_note_on(hpcc->import, "nic.payload", "The payload became %ld B, a multiple of 4.",
+                      payload);
     set(hpcc, "nic.payload", json_integer(payload));
     if (frame_for_path_mtu(payload) > USUAL_MAX_FRAME)
         set(hpcc, "switch.max_frame", json_integer(frame_for_path_mtu(payload)));
@@ -148,8 +154,9 @@ static int write_nic(const struct hpcc *hpcc)
                                        : json_string("bdp"));
     if (whole(hpcc, "ENABLE_IRN", 0)) {
         set(hpcc, "nic.recovery", json_string("selective"));
-        draft_note(hpcc->import, "IRN became selective recovery, without IRN's timeouts or its own "
-                                 "window: see nic.timeout and nic.window.");
+        draft_note_on(hpcc->import, "nic.recovery",
+                      "IRN became selective recovery, without IRN's timeouts or its own "
+                      "window: see nic.timeout and nic.window.");
     } else if (whole(hpcc, "L2_BACK_TO_ZERO", 0)) {
         set(hpcc, "nic.recovery", json_string("go-back-0"));
     }
@@ -171,10 +178,10 @@ static double look_up(const struct hpcc *hpcc, const char *key, int64_t rate, bo
         }
     }
     if (nearest != (double)rate)
-        draft_note(hpcc->import,
-                   "The ECN maps lack %s, so its thresholds are scaled from those of "
-                   "%s.",
-                   RATE_TEXT(rate), RATE_TEXT(nearest));
+        draft_note_on(hpcc->import, "switch.ecn",
+                      "The ECN maps lack %s, so its thresholds are scaled from those of "
+                      "%s.",
+                      RATE_TEXT(rate), RATE_TEXT(nearest));
     return scales ? value * (double)rate / nearest : value;
 }
 
@@ -198,8 +205,9 @@ static void write_marking(const struct hpcc *hpcc)
     }
     if (!hpcc_has(hpcc, "KMIN") &&
         !(hpcc_has(hpcc, "KMIN_MAP") && hpcc_has(hpcc, "KMAX_MAP") && hpcc_has(hpcc, "PMAX_MAP"))) {
-        draft_note(hpcc->import, "The config lacks one of KMIN_MAP, KMAX_MAP and PMAX_MAP, so ECN "
-                                 "has rocelab's thresholds.");
+        draft_note_on(hpcc->import, "switch.ecn switch.preset preset",
+                      "The config lacks one of KMIN_MAP, KMAX_MAP and PMAX_MAP, so ECN "
+                      "has rocelab's thresholds.");
         return;
     }
     json_t *ports = json_object();
@@ -226,10 +234,11 @@ static void write_balance(const struct hpcc *hpcc)
         set(hpcc, "switch.balance", json_string(like[1]));
         if (like[2])
             set(hpcc, "switch.flowlet.pick", json_string(like[2]));
-        draft_note(hpcc->import, "%s became the balancer `%s`, which is only like it.", like[0],
-                   like[1]);
+        draft_note_on(hpcc->import, "switch.balance",
+                      "%s became the balancer `%s`, which is only like it.", like[0], like[1]);
     } else if (mode) {
-        draft_note(hpcc->import, "LB_MODE %zu has no counterpart, so switches use ECMP.", mode);
+        draft_note_on(hpcc->import, "switch.balance",
+                      "LB_MODE %zu has no counterpart, so switches use ECMP.", mode);
     }
 }
 
@@ -246,9 +255,9 @@ static void write_switch(const struct hpcc *hpcc)
     if (!whole(hpcc, "ENABLE_PFC", 1))
         set(hpcc, "switch.pfc.enabled", json_false());
     else if (!has_one_rate || is_ns3_rdma || hpcc_has(hpcc, "LB_MODE"))
-        draft_note(hpcc->import,
-                   "Every port pauses at 1/8 of the free buffer. In HPCC, ports that are faster "
-                   "than the NICs get a larger share, and its relatives have other rules.");
+        draft_note_on(hpcc->import, "switch.buffer.alpha switch.pfc.enabled",
+                      "Every port pauses at 1/8 of the free buffer. In HPCC, ports that are faster "
+                      "than the NICs get a larger share, and its relatives have other rules.");
     write_marking(hpcc);
     write_balance(hpcc);
 }

@@ -184,10 +184,9 @@ int hpcc_assume_star(struct hpcc *hpcc, int64_t hosts, int64_t rate)
     for (int64_t host = 0; host < hub; host++)
         if (add_link(hpcc, (struct hpcc_link){{host, hub}, rate, MICROSECOND}))
             return -1;
-    draft_note(hpcc->import,
-               "No topology was given, so a star is assumed: %ld hosts at %s, on "
-               "links of 1 us.",
-               hub, RATE_TEXT(rate));
+    draft_note_on(hpcc->import, "topology.kind", "No topology was given, so a star is assumed.");
+    draft_note_on(hpcc->import, "topology", "It has %ld hosts at %s, on links of 1 us.", hub,
+                  RATE_TEXT(rate));
     return 0;
 }
 

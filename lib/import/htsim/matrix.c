@@ -107,7 +107,8 @@ static void note_connection(struct import *import, const struct connection *flow
     if (flow->priority != UNSET || flow->addon != UNSET)
         draft_note(import, "`prio` and `addon` are not carried over.");
     if (!flow->size) {
-        draft_note(import, "A flow without a size never ends, so the run stops after 1 ms.");
+        draft_note_on(import, "stop",
+                      "A flow without a size never ends, so the run stops after 1 ms.");
         draft_set(import->scenario, "stop", draft_time(MILLISECOND));
     }
 }
@@ -321,9 +322,12 @@ static int convert(struct matrix *matrix)
     draft_set(import->scenario, "nic",
               json_pack("{sisssi}", "payload", ROCE_PAYLOAD, "cc", "none", "ack_every", 1));
     draft_note(import,
-               "htsim takes its transport from its command line, so htsim_roce's is assumed: "
-               "PFC, no congestion control, and payloads of 9000 B. Ports share a buffer "
-               "here, and pause later than at its 15 packets.");
+               "htsim takes its transport from its command line, so htsim_roce's is assumed.");
+    draft_note_on(
+        import, "switch.pfc.enabled switch.buffer",
+        "It has PFC, but ports share a buffer here, and pause later than at its 15 packets.");
+    draft_note_on(import, "nic.cc", "It has no congestion control.");
+    draft_note_on(import, "nic.payload", "Its payloads are of %d B.", ROCE_PAYLOAD);
     if ((matrix->tree_file.name && htsim_read_tree(import, &matrix->tree_file, &matrix->tree)) ||
         (matrix->file.name && read_matrix(matrix)))
         return -1;
@@ -332,7 +336,7 @@ static int convert(struct matrix *matrix)
         json_t *hosts = json_array();
         for (int64_t host = 0; host < matrix->tree.hosts; host++)
             json_array_append_new(hosts, draft_host(host));
-        draft_trial_incast(import, hosts);
+        draft_trial_incast(import, hosts, 0);
     }
     return 0;
 }

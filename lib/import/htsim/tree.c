@@ -128,10 +128,10 @@ void htsim_assume_tree(struct import *import, int64_t hosts, struct htsim_tree *
     *tree =
         (struct htsim_tree){2 * half * half * half, HTSIM_TIERS, half * half, {tier, tier, tier}};
     count_switches(tree);
-    draft_note(import,
-               "No topology was given, so htsim's default is assumed: a three-tier fat tree "
-               "of %ld hosts at 100 Gb/s, on links of 1 us.",
-               tree->hosts);
+    draft_note_on(import, "topology.kind",
+                  "No topology was given, so htsim's default is assumed: a three-tier fat tree.");
+    draft_note_on(import, "topology", "It has %ld hosts at 100 Gb/s, on links of 1 us.",
+                  tree->hosts);
 }
 
 static json_t *name_bundle(const struct htsim_tree *tree, int64_t tier, int64_t number, int64_t nth)

@@ -46,8 +46,9 @@ static const json_t *lossless_profile(struct sonic *sonic, const struct sonic_po
 static void agree(struct sonic *sonic, const json_t **chosen, const json_t *profile)
 {
     if (*chosen && profile && exponent_of(sonic, *chosen) != exponent_of(sonic, profile))
-        draft_note(sonic->import, "The profiles differ in dynamic_th. A switch here has one for "
-                                  "lossless groups and one for lossy queues: its first port's.");
+        draft_note_on(sonic->import, "switch.buffer.alpha switch.buffer.lossy_alpha",
+                      "The profiles differ in dynamic_th. A switch here has one for "
+                      "lossless groups and one for lossy queues: its first port's.");
     *chosen = *chosen ? *chosen : profile;
 }
 
@@ -61,8 +62,8 @@ static void write_headroom(struct sonic *sonic, const struct sonic_port *port,
         const json_t *profile = lossless_profile(sonic, port, (int)take_lowest_bit(&left));
         int64_t own = bytes_of(sonic, profile, "xoff", profile ? 0 : ABSENT);
         if (headroom != ABSENT && own != headroom)
-            draft_note(sonic->import,
-                       "A port's lossless groups all have the largest of their headrooms.");
+            draft_note_on(sonic->import, "switch.pfc.headroom",
+                          "A port's lossless groups all have the largest of their headrooms.");
         headroom = MAX(headroom, own);
         offset = MAX(offset, bytes_of(sonic, profile, "xon_offset", ABSENT));
         agree(sonic, &shares->lossless_profile, profile);
@@ -70,9 +71,9 @@ static void write_headroom(struct sonic *sonic, const struct sonic_port *port,
     if (!port->groups)
         return;
     if (headroom == ABSENT)
-        draft_note(sonic->import,
-                   "Where neither BUFFER_PG nor a pg_profile_lookup.ini gives a port's "
-                   "headroom, rocelab works it out.");
+        draft_note_on(sonic->import, "switch.pfc.headroom",
+                      "Where neither BUFFER_PG nor a pg_profile_lookup.ini gives a port's "
+                      "headroom, rocelab works it out.");
     shares->headroom += MAX(headroom, 0) * __builtin_popcount(port->lossless);
     json_object_set_new(port->settings, "pfc.headroom",
                         headroom == ABSENT ? json_string("auto") : draft_size(headroom));
@@ -115,17 +116,21 @@ static void write_size(struct sonic *sonic, const struct shares *shares)
     if (headroom_pool)
         draft_set(scenario, "switch.pfc.headroom_pool", draft_size(headroom_pool));
     if (!lossless) {
-        draft_note(sonic->import, "No BUFFER_POOL gives the ingress pool's size, so the buffer has "
-                                  "rocelab's: set switch.buffer.size, or a chip as `preset`.");
+        draft_note_on(sonic->import, "switch.buffer.size switch.preset preset",
+                      "No BUFFER_POOL gives the ingress pool's size, so the buffer has "
+                      "rocelab's: set switch.buffer.size, or a chip as `preset`.");
         return;
     }
     int64_t headroom = headroom_pool ? headroom_pool : shares->headroom;
-    draft_set(scenario, "switch.buffer.size", draft_size(MIN(lossless + lossy + headroom, chip)));
+    sonic->buffer = MIN(lossless + lossy + headroom, chip);
+    draft_set(scenario, "switch.buffer.size", draft_size(sonic->buffer));
     if (lossy)
         draft_set(scenario, "switch.buffer.lossy_pool", draft_size(lossy));
-    draft_note(sonic->import, "The buffer is the ingress pools with their headroom. Egress pools, "
-                              "reserved space and `xon` are not carried over, and no table has the "
-                              "chip's cell: set switch.buffer.cell.");
+    draft_note_on(sonic->import, "switch.buffer.size",
+                  "The buffer is the ingress pools with their headroom.");
+    draft_note(sonic->import, "Egress pools, reserved space and `xon` are not carried over.");
+    draft_note_on(sonic->import, "switch.buffer.cell",
+                  "No table has the chip's cell: set switch.buffer.cell.");
 }
 
 static void write_limits(struct sonic *sonic, const struct shares *shares)
@@ -137,15 +142,17 @@ static void write_limits(struct sonic *sonic, const struct shares *shares)
     if (lossless != ABSENT)
         draft_set(scenario, "switch.buffer.alpha", json_real(exp2((double)lossless)));
     else
-        draft_note(sonic->import, "No lossless profile gives a dynamic_th, so switch.buffer.alpha "
-                                  "has its default.");
+        draft_note_on(sonic->import, "switch.buffer.alpha switch.preset preset",
+                      "No lossless profile gives a dynamic_th, so switch.buffer.alpha "
+                      "has its default.");
     if (lossy != ABSENT)
         draft_set(scenario, "switch.buffer.lossy_alpha", json_real(exp2((double)lossy)));
     else if (limit != ABSENT)
         draft_set(scenario, "switch.buffer.lossy_alpha", json_string("unlimited"));
     else
-        draft_note(sonic->import, "BUFFER_QUEUE gives lossy queues no profile, so "
-                                  "switch.buffer.lossy_alpha has its default.");
+        draft_note_on(sonic->import, "switch.buffer.lossy_alpha switch.preset preset",
+                      "BUFFER_QUEUE gives lossy queues no profile, so "
+                      "switch.buffer.lossy_alpha has its default.");
     if (lossy == ABSENT && limit > 0)
         draft_set(scenario, "switch.buffer.queue_limit", draft_size(limit));
 }

@@ -12,6 +12,7 @@
 enum {
     ASSUMED_PORTS = 9,
     ASSUMED_SPEED = 100000,
+    USUAL_BUFFER = 32000000,
     USUAL_MTU = 9100,
     TAGGED_HEADER = 18,
     PICOS_A_METRE = 5000,
@@ -117,8 +118,9 @@ static int64_t guess_speed(struct sonic *sonic, const char *port)
     json_object_foreach (sonic->lookup, name, row)
         speed = MAX(speed, sonic_number(sonic, row, "speed", 1, 10000000, 0));
     speed = speed ? speed : ASSUMED_SPEED;
-    draft_note(sonic->import, "Ports whose speed no PORT table gives are assumed to run at %s.",
-               RATE_TEXT(speed * 1000000));
+    draft_note_on(sonic->import, "topology.rate",
+                  "Ports whose speed no PORT table gives are assumed to run at %s.",
+                  RATE_TEXT(speed * 1000000));
     return speed;
 }
 
@@ -136,8 +138,8 @@ static json_t *link_port(struct sonic *sonic, struct sonic_port *port)
         metres = 0;
     }
     if (!cables)
-        draft_note(sonic->import,
-                   "Cables that CABLE_LENGTH lacks are assumed to be " ASSUMED_CABLE ".");
+        draft_note_on(sonic->import, "topology.delay",
+                      "Cables that CABLE_LENGTH lacks are assumed to be " ASSUMED_CABLE ".");
     if (strcmp(sonic_text(row, "pfc_asym"), "on") == 0)
         draft_note(sonic->import, "pfc_asym is not carried over: a port obeys pauses only in its "
                                   "lossless priorities.");
@@ -159,10 +161,10 @@ static void write_frame_size(struct sonic *sonic)
     while (path_mtu + PATH_MTU_OVERHEAD > least)
         path_mtu /= 2;
     if (least != most)
-        draft_note(sonic->import,
-                   "The ports' MTUs run from %ld to %ld. A switch has one here, so "
-                   "all have the least.",
-                   least, most);
+        draft_note_on(sonic->import, "switch.max_frame",
+                      "The ports' MTUs run from %ld to %ld. A switch has one here, so "
+                      "all have the least.",
+                      least, most);
     draft_set(sonic->import->scenario, "switch.max_frame", json_integer(least + TAGGED_HEADER));
     draft_set(sonic->import->scenario, "nic",
               json_pack("{sIsi}", "mtu", (json_int_t)path_mtu, "dscp", SONIC_USUAL_DSCP));
@@ -186,13 +188,17 @@ static int write_scenario(struct sonic *sonic, json_t *names)
     json_t *links = json_array();
     json_t *hosts = json_array();
     json_t *settings = json_object();
+    int64_t slowest = UNLIMITED;
     for (struct sonic_port *port = sonic->ports; port < sonic->ports + count; port++) {
         char name[32];
         snprintf(name, sizeof(name), "s0->h%ld", port->host);
         port->settings = json_object();
         json_object_set_new(settings, name, port->settings);
         json_array_append_new(links, link_port(sonic, port));
-        json_array_append_new(hosts, draft_host(port->host));
+        /* The slowest port receives, so that the senders are sure to outrun it. */
+        json_array_insert_new(hosts, port->speed < slowest ? 0 : json_array_size(hosts),
+                              draft_host(port->host));
+        slowest = MIN(slowest, port->speed);
     }
     draft_graph(import, json_pack("[s]", "s0"), links,
                 (size_t)sonic->ports[count - 1].host >= count);
@@ -200,7 +206,8 @@ static int write_scenario(struct sonic *sonic, json_t *names)
     sonic_write_qos(sonic);
     sonic_write_buffers(sonic);
     draft_ports(import, settings);
-    draft_trial_incast(import, hosts);
+    /* Enough to overflow the buffer, which is where lossy and lossless classes differ. */
+    draft_trial_incast(import, hosts, 3 * (sonic->buffer ? sonic->buffer : USUAL_BUFFER));
     return sonic->has_failed ? -1 : 0;
 }
 

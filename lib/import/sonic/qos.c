@@ -7,6 +7,9 @@
 #include "import/draft.h"
 #include "import/sonic/sonic.h"
 
+#define CLASS_SETTINGS "switch.classes switch.pfc.enabled switch.pfc.priorities"
+#define DSCP_SETTINGS "nic.dscp workload.0.dscp " CLASS_SETTINGS
+
 enum {
     MOST_CLASSES = 16,
     STOCK_LOSSLESS = 1 << 3 | 1 << 4,
@@ -44,10 +47,11 @@ static void note_lossless_codes(struct sonic *sonic, const struct sonic_port *po
         if (port->lossless >> json_integer_value(json_array_get(queues, code)) & 1)
             used +=
                 snprintf(list + used, sizeof(list) - (size_t)used, "%s%zu", used ? ", " : "", code);
-    draft_note(sonic->import,
-               "The hosts send with the customary DSCP %d, which is lossy on %.80s. %s%s.",
-               SONIC_USUAL_DSCP, port->name,
-               used ? "For lossless RoCE set nic.dscp to one of " : "So is every other", list);
+    draft_note_on(sonic->import, DSCP_SETTINGS,
+                  "The hosts send with the customary DSCP %d, which is lossy on %.80s.",
+                  SONIC_USUAL_DSCP, port->name);
+    draft_note_on(sonic->import, CLASS_SETTINGS, "On %.80s %s%s.", port->name,
+                  used ? "RoCE is lossless if nic.dscp is one of " : "no DSCP is lossless", list);
 }
 
 /* Returns the queue of each DSCP, or NULL for a port that goes by PCP. */
@@ -196,15 +200,17 @@ void sonic_write_qos(struct sonic *sonic)
     bool has_told = false;
     if (!has_maps) {
         draft_set(sonic->import->scenario, "switch.preset", json_string("sonic"));
-        draft_note(
-            sonic->import,
-            "No file has PORT_QOS_MAP, so SONiC's stock classes%s are assumed. "
-            "The hosts send with the customary DSCP %d, which is lossy there; for lossless RoCE "
-            "set nic.dscp to 3 or 4.",
-            has_queues ? "" : ", WRED and schedulers", SONIC_USUAL_DSCP);
+        draft_note_on(sonic->import, "switch.preset",
+                      "No file has PORT_QOS_MAP, so SONiC's stock classes%s are assumed.",
+                      has_queues ? "" : ", WRED and schedulers");
+        draft_note_on(sonic->import, "switch.preset " DSCP_SETTINGS,
+                      "The hosts send with the customary DSCP %d, which is lossy there.",
+                      SONIC_USUAL_DSCP);
+        draft_note_on(sonic->import, "switch.preset " CLASS_SETTINGS,
+                      "RoCE is lossless there if nic.dscp is 3 or 4.");
     } else if (!has_queues) {
-        draft_note(sonic->import,
-                   "No file has QUEUE, so no queue marks, and all have equal weights.");
+        draft_note_on(sonic->import, "switch.ecn switch.scheduler",
+                      "No file has QUEUE, so no queue marks, and all have equal weights.");
     }
     for (struct sonic_port *port = sonic->ports; port < sonic->ports + sonic->port_count; port++) {
         const json_t *row = sonic_row(sonic, "PORT_QOS_MAP", port->name);

@@ -23,6 +23,7 @@ struct sonic {
     json_t *lookup; /* rows of the lookup file, by the names of the profiles that they make */
     struct sonic_port *ports;
     size_t port_count;
+    int64_t buffer;  /* bytes; zero if no pool gives it */
     bool has_failed; /* the import's problem is the first mistake that was met */
 };
 
