@@ -1,8 +1,22 @@
 /* What the capture itself lacks, and so what cannot be said. */
+#include "core/text.h"
 #include "inspection/findings.h"
 #include "inspection/state.h"
 
-#define SNAP_REMEDY "Capture whole frames (tcpdump -s 0); 128 bytes do for all but the ICRC and CM."
+#define SNAP_REMEDY "Capture whole frames (tcpdump -s 0). Only the ICRC needs more than 256 bytes."
+
+void find_steps_back(json_t *findings, const struct inspection *inspection)
+{
+    if (inspection->backward.frames)
+        add_finding(
+            findings, "time_runs_backwards", "capture",
+            "Sort the file (reordercap FILE SORTED), and inspect that.",
+            "The timestamps run backwards %s, first by %s at frame %lu, as when files are "
+            "joined in the wrong order or a clock is set. Frames are read in the file's "
+            "order, so the figures may be off, and any gaps, resends or timeouts may not be real.",
+            COUNTED(inspection->backward.frames, "time"),
+            TIME_TEXT(inspection->backward.first_step), inspection->backward.first_frame);
+}
 
 static void find_absent_roce(json_t *findings, const json_t *document,
                              const struct inspection *inspection)
@@ -31,14 +45,20 @@ static void find_cuts(json_t *findings, const struct inspection *inspection)
         add_finding(findings, "unreadable", "capture", SNAP_REMEDY,
                     "%s for RoCE's port could not be read, for want of a whole transport header.",
                     COUNTED(inspection->kinds[DECODED_UNREADABLE_ROCE], "frame"));
+    char more[400] = "";
+    if (inspection->cut_extensions)
+        APPEND(more, " Some lack part of their headers too, so NAKs and gaps may be missed.");
+    if (inspection->handshakes.unread)
+        APPEND(more, " That leaves %s unread, so connections and rejections may be missed.",
+               COUNTED(inspection->handshakes.unread, "connection-manager message"));
+    if (inspection->handshakes.cut)
+        APPEND(more, " Of %s only the start was read, which may lack the path MTU and timeout.",
+               COUNTED(inspection->handshakes.cut, "connection request"));
     if (inspection->cut_frames)
         add_finding(findings, "truncated", "capture", SNAP_REMEDY,
                     "The ICRC was not checked in %s, which the capture cut short. Bytes are "
                     "counted from the IP length.%s",
-                    COUNTED(inspection->cut_frames, "frame"),
-                    inspection->cut_extensions
-                        ? " Some lack part of their headers too, so NAKs and gaps may be missed."
-                        : "");
+                    COUNTED(inspection->cut_frames, "frame"), more);
 }
 
 void find_in_capture(json_t *findings, const json_t *document, const struct inspection *inspection,

@@ -1,6 +1,7 @@
 #include "inspection/decode.h"
 
 #include <arpa/inet.h>
+#include <string.h>
 
 #include "core/random.h"
 #include "core/util.h"
@@ -128,6 +129,20 @@ static enum decoded_kind kind_of(const struct headers *headers, uint32_t length)
                : DECODED_OTHER;
 }
 
+static bool is_host(const char *name, const char *end)
+{
+    return *name == 'h' && end > name + 1 && name + 1 + strspn(name + 1, "0123456789") == end;
+}
+
+/* Our own switches keep the TTL, but name their links, as in "s0->h1". */
+static uint32_t way_to_go(const char *link, uint8_t ttl)
+{
+    const char *arrow = strstr(link, "->");
+    if (arrow && is_host(arrow + 2, arrow + strlen(arrow)))
+        return LAST_HOP;
+    return 1 + 2U * ttl + (arrow && is_host(link, arrow));
+}
+
 enum decoded_kind decode_record(const struct capture_record *record, uint8_t scratch[DECODE_ROOM],
                                 struct decoded *packet)
 {
@@ -145,11 +160,14 @@ enum decoded_kind decode_record(const struct capture_record *record, uint8_t scr
     }
     enum decoded_kind kind = kind_of(headers, view.length);
     packet->bytes = view.bytes;
+    packet->captured = view.length;
+    packet->link_rate = record->interface->rate;
     if (kind != DECODED_ROCE)
         return kind;
     packet->traits = opcodes[headers->roce.opcode].traits;
     packet->is_whole = view.length >= wire_icrc_offset(headers) + ICRC_BYTES;
     packet->has_extensions = view.length >= headers->payload_offset;
+    packet->to_go = way_to_go(record->interface->name, headers->ttl);
     /* A router changes the TTL and the MAC, and a VLAN interface the tag. */
     uint64_t hop = headers->source_mac << 16 | headers->vlan;
     uint64_t interface = (uint64_t)record->interface->number << 8 | headers->ttl;

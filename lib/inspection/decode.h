@@ -7,7 +7,8 @@
 #include "wire/headers.h"
 
 enum {
-    DECODE_ROOM = UINT16_MAX + 128
+    DECODE_ROOM = UINT16_MAX + 128,
+    LAST_HOP = 0,
 };
 
 enum decoded_kind {
@@ -25,8 +26,11 @@ struct decoded {
     struct headers headers;
     unsigned traits;      /* of its opcode */
     const uint8_t *bytes; /* as an Ethernet frame */
+    uint32_t captured;    /* of those */
+    int64_t link_rate;    /* zero if the file does not say */
     bool is_whole;        /* up to the end of its ICRC */
     bool has_extensions;  /* if not, what is missing of them reads as zeros */
+    uint32_t to_go;       /* less further along its path; LAST_HOP on the link to its receiver */
     uint32_t vantage;     /* differs between two places at which one packet was seen */
 };
 

@@ -33,7 +33,7 @@ static json_t *describe_resends(const struct sequence_counts *counts)
 {
     static const char *const causes[RESEND_CAUSES] = {"nak", "not_ready", "lost_response",
                                                       "timeout", "unknown"};
-    static const char *const clues[] = {"nothing", "part", "all", "acknowledgement"};
+    static const char *const clues[] = {"nothing", "part", "all", "acknowledgement", "nak"};
     json_t *resends = json_object();
     for (int cause = 0; cause < RESEND_CAUSES; cause++) {
         const struct resend_tally *tally = &counts->resends[cause];
@@ -65,15 +65,12 @@ static const char *recovery_of(const struct psn_sequence *requests)
     return counts->went_back_n ? "go-back-n" : NULL;
 }
 
-/* With no answer in the capture, what was sent is taken to have arrived, unless it timed out. */
 static uint64_t delivered_by(const struct talker *talker)
 {
-    const struct psn_sequence *requests = &talker->requests;
-    uint64_t bytes = requests->is_answered || requests->counts.resends[CAUSE_TIMEOUT].times
-                         ? requests->window.settled_bytes
-                         : requests->counts.payload_bytes;
-    bytes += talker->responses.counts.payload_bytes + talker->datagram_bytes;
-    return bytes - MIN(bytes, talker->lost_unreliable_bytes);
+    uint64_t unlost =
+        talker->datagram_bytes - MIN(talker->datagram_bytes, talker->lost_datagram_bytes);
+    return talker->requests.window.settled_bytes + talker->responses.window.settled_bytes +
+           (talker->has_last_hop ? MIN(unlost, talker->last_hop_datagram_bytes) : unlost);
 }
 
 static void add_marking(json_t *entry, const struct talker *talker)
@@ -113,6 +110,12 @@ static void add_sequence(json_t *entry, const struct talker *talker)
     set_count(entry, "retransmitted_packets", BOTH(talker, resent_packets));
     set_count(entry, "retransmitted_bytes", BOTH(talker, resent_bytes));
     set_count(entry, "timeouts", requests->resends[CAUSE_TIMEOUT].times);
+    set_count(entry, "premature_timeouts", requests->premature);
+    json_t *signs = json_object();
+    set_count(signs, "paused", requests->premature_signs[SIGN_PAUSED]);
+    set_count(signs, "under_way", requests->premature_signs[SIGN_UNDER_WAY]);
+    set_count(signs, "acknowledged", requests->premature_signs[SIGN_ACKNOWLEDGED]);
+    json_object_set_new(entry, "premature_signs", signs);
     json_object_update_new(entry, json_pack("{ss?so}", "recovery", recovery_of(&talker->requests),
                                             "resends", describe_resends(requests)));
     set_count(entry, "most_repeats", requests->most_repeats);
@@ -148,7 +151,8 @@ static json_t *describe(const struct talker *sender, const struct talker *answer
     set_count(entry, "packets", talker->packets);
     set_count(entry, "payload_bytes", BOTH(talker, payload_bytes) + talker->datagram_bytes);
     set_count(entry, "delivered_bytes", delivered_by(talker));
-    set_rounded(entry, "goodput_bps", rate_of_bytes((double)delivered_by(talker), span));
+    set_rounded(entry, "goodput_bps",
+                pace_goodput(&talker->pace, delivered_by(talker), talker->start, talker->end));
     json_object_set_new(entry, "answered", json_boolean(talker->requests.is_answered));
     add_sequence(entry, talker);
     set_count(entry, "acks", answerer ? answerer->acks : 0);
@@ -227,6 +231,7 @@ json_t *inspection_figures(const struct inspection *inspection)
     set_count(document, "copies", inspection->copies);
     set_count(document, "truncated_frames", inspection->cut_frames);
     set_count(document, "unreadable_frames", kinds[DECODED_UNREADABLE_ROCE]);
+    set_count(document, "backward_frames", inspection->backward.frames);
     set_count(document, "checked_icrc", inspection->checked_icrc);
     set_count(document, "bad_icrc", inspection->bad_icrc);
     for (size_t i = 0; i < COUNT_OF(summed); i++)

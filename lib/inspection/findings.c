@@ -1,5 +1,7 @@
 #include "inspection/findings.h"
 
+#include <string.h>
+
 #include "core/text.h"
 #include "core/warning.h"
 
@@ -74,5 +76,30 @@ struct phrase phrase_connection(const json_t *entry)
     APPEND(phrase.text, "%s -> %s", text_at(entry, "from"), text_at(entry, "to"));
     if (json_is_integer(json_object_get(entry, "port")))
         APPEND(phrase.text, " port %.0f", number_at(entry, "port"));
+    return phrase;
+}
+
+const json_t *resends_of(const json_t *entry, const char *cause)
+{
+    return look_up(entry, PATH("resends", cause));
+}
+
+bool has_seen(const json_t *resends, const char *clue)
+{
+    return strcmp(text_at(resends, "seen"), clue) == 0;
+}
+
+struct phrase phrase_cost(const json_t *entry, const json_t *resends)
+{
+    struct phrase phrase = {""};
+    const char *recovery = text_at(entry, "recovery");
+    APPEND(phrase.text, "resent %s (%.3g %% of those that it sent)",
+           COUNTED(number_at(resends, "packets"), "packet"),
+           100 * number_at(resends, "packets") / number_at(entry, "packets"));
+    if (recovery)
+        APPEND(phrase.text, "%s",
+               strcmp(recovery, "selective") == 0
+                   ? ", only those that were missing (selective recovery)"
+                   : ", all from the missing one on (go-back-N)");
     return phrase;
 }

@@ -9,6 +9,9 @@
 
 struct inspection;
 
+void find_steps_back(json_t *findings, const struct inspection *inspection);
+void find_timeouts(json_t *findings, const json_t *queue_pairs);
+void find_unexplained_resends(json_t *findings, const json_t *queue_pairs);
 void find_in_transport(json_t *findings, const json_t *document);
 void find_in_fabric(json_t *findings, const json_t *document, const struct inspection *inspection);
 void find_in_capture(json_t *findings, const json_t *document, const struct inspection *inspection,
@@ -39,6 +42,11 @@ struct phrase phrase_count(double count, const char *noun);
 struct phrase phrase_queue_pair(const json_t *entry);
 struct phrase phrase_pauser(const json_t *entry);
 struct phrase phrase_connection(const json_t *entry);
+
+/* The tally of an entry of `queue_pairs` for one cause, or NULL; and what those resends came to. */
+const json_t *resends_of(const json_t *entry, const char *cause);
+bool has_seen(const json_t *resends, const char *clue);
+struct phrase phrase_cost(const json_t *entry, const json_t *resends);
 
 /* A sentence, after a space, on the whole capture; nothing if one queue pair has it all. */
 struct phrase phrase_others(struct spread spread, const char *noun);

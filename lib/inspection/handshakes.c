@@ -1,10 +1,19 @@
 #include "inspection/handshakes.h"
 
+#include <string.h>
+
 #include "core/random.h"
 #include "core/util.h"
 #include "inspection/known.h"
 #include "nic/cm/message.h"
 #include "telemetry/fields.h"
+
+/* Where in a MAD these end: the IDs, a REJ's reason, a REQ's port and a REP's QP; a REQ's QP. */
+enum {
+    ESSENTIALS_END = 40,
+    REQ_QP_END = 59,
+    LAST_USED_END = 120,
+};
 
 /* A connection only moves down this list. */
 enum outcome {
@@ -66,8 +75,31 @@ static void note_request(struct handshake *handshake, const struct cm_message *r
     handshake->requests++;
     handshake->port = cm_names_port(request) ? (uint16_t)request->service : -1;
     handshake->client_qp = request->qp;
-    handshake->path_mtu = request->mtu;
+    handshake->path_mtu = request->mtu >= SMALLEST_PATH_MTU ? request->mtu : 0;
     handshake->timeout = request->ack_timeout ? cm_time_of(request->ack_timeout) : NEVER;
+}
+
+/* What the capture cut off reads as zeros, and so as unknown. */
+static bool read_message(struct handshakes *handshakes, const struct decoded *packet,
+                         struct cm_message *message)
+{
+    const struct headers *headers = &packet->headers;
+    uint32_t kept = packet->captured - MIN(packet->captured, headers->payload_offset);
+    if (kept >= headers->payload_length)
+        return headers->payload_length == MAD_BYTES &&
+               cm_decode(packet->bytes + headers->payload_offset, MAD_BYTES, message);
+    if (kept < ESSENTIALS_END) {
+        handshakes->unread++;
+        return false;
+    }
+    uint8_t mad[MAD_BYTES] = {0};
+    memcpy(mad, packet->bytes + headers->payload_offset,
+           kept < REQ_QP_END ? ESSENTIALS_END : MIN(kept, LAST_USED_END));
+    *message = (struct cm_message){0};
+    /* A REQ without its MTU or addresses is not well-formed, but is read all the same. */
+    bool is_read = cm_decode(mad, headers->payload_length, message) || message->kind == CM_REQ;
+    handshakes->cut += is_read && message->kind == CM_REQ && kept < LAST_USED_END;
+    return is_read;
 }
 
 void handshakes_add(struct handshakes *handshakes, struct talkers *talkers,
@@ -80,8 +112,7 @@ void handshakes_add(struct handshakes *handshakes, struct talkers *talkers,
                                                        [CM_REJ] = REJECTED};
     const struct headers *headers = &packet->headers;
     struct cm_message message;
-    if (!cm_decode(packet->bytes + headers->payload_offset, headers->payload_length, &message) ||
-        message.kind > CM_DREP)
+    if (!read_message(handshakes, packet, &message) || message.kind > CM_DREP)
         return;
     struct handshake *handshake = find(handshakes, &headers->ip, &message);
     if (!handshake && (message.kind == CM_REQ || message.kind == CM_REP || message.kind == CM_REJ))

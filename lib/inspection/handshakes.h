@@ -8,9 +8,11 @@
 /* Starts as zeros. */
 struct handshakes {
     struct item_index all;
+    uint64_t cut;    /* requests that lack some of what is listed */
+    uint64_t unread; /* messages that are too short to tell */
 };
 
-/* Takes a whole management datagram. */
+/* Takes a management datagram, however short. */
 void handshakes_add(struct handshakes *handshakes, struct talkers *talkers,
                     const struct decoded *packet);
 

@@ -9,6 +9,9 @@
 #include "wire/opcode.h"
 #include "wire/wire.h"
 
+/* Several cores' packets are often filed a little out of order. */
+#define HARMLESS_STEP_BACK (100 * MICROSECOND)
+
 enum {
     MOST_DROP_REASONS = 64
 };
@@ -27,6 +30,7 @@ void inspection_free(struct inspection *inspection)
         return;
     talkers_release(&inspection->talkers);
     index_release(&inspection->pauses.all);
+    index_release(&inspection->pauses.links);
     index_release(&inspection->handshakes.all);
     json_decref(inspection->drops);
     free(inspection);
@@ -42,6 +46,20 @@ static picos time_of(struct inspection *inspection, const struct capture_record 
     inspection->start = MIN(inspection->start, time);
     inspection->end = MAX(inspection->end, time);
     return time;
+}
+
+/* Our own captures name an interface for one direction of one link. */
+static bool is_one_way(const struct capture_interface *interface)
+{
+    return strstr(interface->name, "->");
+}
+
+static void count_step_back(struct inspection *inspection, const struct decoded *packet)
+{
+    if (inspection->backward.frames++)
+        return;
+    inspection->backward.first_frame = packet->number;
+    inspection->backward.first_step = inspection->last_time - packet->time;
 }
 
 static void count_drop(struct inspection *inspection, const struct capture_record *record)
@@ -68,14 +86,15 @@ static bool is_for_queue_pair(const struct decoded *packet)
     return !((packet->traits & OPCODE_DETH) && roce_is_management(&packet->headers.roce));
 }
 
-static void add_lost(struct inspection *inspection, const struct decoded *packet)
+static void add_lost(struct inspection *inspection, const struct decoded *packet, bool was_sent)
 {
     struct host_pair *hosts = talkers_host_pair(&inspection->talkers, &packet->headers);
     struct talker *talker = hosts && is_for_queue_pair(packet)
                                 ? talkers_find(&inspection->talkers, hosts, packet)
                                 : NULL;
     if (talker)
-        talker_lose(talker, packet, copies_have_seen(&inspection->recent, hosts->key, packet));
+        talker_lose(talker, packet, was_sent,
+                    copies_have_seen(&inspection->recent, hosts->key, packet));
 }
 
 /* Returns whether it is corrupt, and not just one of a sender's frames that are all wrong. */
@@ -96,6 +115,22 @@ static bool check_icrc(struct inspection *inspection, struct host_pair *hosts,
     return hosts->bad_icrc < hosts->checked_icrc;
 }
 
+static void follow(struct inspection *inspection, const struct capture_interface *interface,
+                   struct talker *talker, const struct decoded *packet)
+{
+    const struct psn_sequence *sequence = talker_sequence(talker, packet);
+    const struct suspect_returns *suspect = &talker->requests.suspect;
+    picos step_back = inspection->last_time - packet->time;
+    if (step_back > 0 && step_back <= HARMLESS_STEP_BACK && sequence &&
+        sequence_runs_backwards(sequence, packet))
+        count_step_back(inspection, packet);
+    talkers_follow(&inspection->talkers, talker, packet);
+    if (suspect->count && suspect->frame == packet->number &&
+        pause_senders_held(&inspection->pauses, interface, packet, suspect->silence) >
+            suspect->silence / 2)
+        premature_show(&talker->requests, SIGN_PAUSED);
+}
+
 static void add_roce(struct inspection *inspection, const struct capture_interface *interface,
                      const struct decoded *packet)
 {
@@ -108,9 +143,7 @@ static void add_roce(struct inspection *inspection, const struct capture_interfa
         hosts = &unlisted;
     }
     bool is_corrupt = check_icrc(inspection, hosts, packet);
-
-    /* Our own captures name an interface for one direction of one link. */
-    bool may_mirror = !strstr(interface->name, "->");
+    bool may_mirror = !is_one_way(interface);
     struct novelty novelty =
         copies_judge(&inspection->recent, &hosts->mirroring, hosts->key, packet, may_mirror);
     inspection->marked += novelty.is_newly_marked;
@@ -119,21 +152,22 @@ static void add_roce(struct inspection *inspection, const struct capture_interfa
         inspection->opcodes[roce->opcode]++;
         if (syndrome_is_nak(roce->syndrome))
             inspection->naks[nak_kind_of(roce->syndrome)]++;
-    } else if (!novelty.is_newly_marked) {
-        return;
     }
     if (!is_for_queue_pair(packet)) {
-        if (!novelty.is_copy && packet->is_whole)
+        if (!novelty.is_copy)
             handshakes_add(&inspection->handshakes, &inspection->talkers, packet);
         return;
     }
     struct talker *talker =
         hosts == &unlisted ? NULL : talkers_find(&inspection->talkers, hosts, packet);
     inspection->unfollowed += !talker && !novelty.is_copy;
-    if (talker && (packet->traits & (OPCODE_REQUEST | OPCODE_READ)))
+    if (!talker)
+        return;
+    if (packet->traits & (OPCODE_REQUEST | OPCODE_READ))
         talker->marked += novelty.is_newly_marked;
-    if (talker && !novelty.is_copy && (!is_corrupt || talker_expects(talker, packet)))
-        talkers_follow(&inspection->talkers, talker, packet);
+    if (!novelty.is_copy && (!is_corrupt || talker_expects(talker, packet)))
+        follow(inspection, interface, talker, packet);
+    talkers_see(&inspection->talkers, talker, packet, novelty.is_copy, is_corrupt);
 }
 
 static void add_sent(struct inspection *inspection, const struct capture_interface *interface,
@@ -154,24 +188,24 @@ void inspection_add(struct inspection *inspection, const struct capture_record *
     packet.number = ++inspection->frames;
     packet.time = time_of(inspection, record);
     enum decoded_kind kind = decode_record(record, inspection->scratch, &packet);
+    if (inspection->last_time - packet.time > HARMLESS_STEP_BACK && !is_one_way(record->interface))
+        count_step_back(inspection, &packet);
     if (!record->loss.reason || record->loss.was_sent)
         add_sent(inspection, record->interface, kind, &packet);
+    inspection->last_time = packet.time;
     if (!record->loss.reason)
         return;
     count_drop(inspection, record);
     if (kind == DECODED_ROCE)
-        add_lost(inspection, &packet);
+        add_lost(inspection, &packet, record->loss.was_sent);
 }
 
 json_t *inspection_finish(struct inspection *inspection, const char *damage)
 {
-    for (size_t i = 0; i < inspection->talkers.all.count; i++) {
-        struct talker *talker = inspection->talkers.all.items[i];
-        sequence_end(&talker->requests);
-        sequence_end(&talker->responses);
-    }
+    talkers_end(&inspection->talkers);
     json_t *document = inspection_figures(inspection);
     json_t *findings = json_array();
+    find_steps_back(findings, inspection);
     find_in_transport(findings, document);
     find_in_fabric(findings, document, inspection);
     find_in_capture(findings, document, inspection, damage);

@@ -1,4 +1,5 @@
 inspection_sources = files(
+  'arrivals.c',
   'capture_findings.c',
   'copies.c',
   'decode.c',
@@ -8,10 +9,13 @@ inspection_sources = files(
   'handshakes.c',
   'index.c',
   'inspection.c',
+  'pace.c',
   'pause_senders.c',
+  'premature.c',
   'psn_window.c',
   'sequence.c',
   'talkers.c',
   'text.c',
+  'timeout_findings.c',
   'transport_findings.c',
 )

@@ -1,5 +1,7 @@
 #include "inspection/pause_senders.h"
 
+#include <string.h>
+
 #include "core/random.h"
 #include "core/warning.h"
 #include "telemetry/fields.h"
@@ -72,6 +74,52 @@ static void hear(struct pause_sender *sender, uint16_t quanta, picos now)
     sender->xon_frames += quanta == 0;
 }
 
+struct latest_pause {
+    picos start, end;
+};
+
+/* The interfaces "a->b" and "b->a" are one link. */
+static uint64_t link_key(const struct capture_interface *interface, unsigned priority)
+{
+    const char *arrow = strstr(interface->name, "->");
+    uint64_t ends[2] = {arrow ? 0 : interface->number};
+    for (const char *at = interface->name; arrow && *at; at++)
+        if (at < arrow || at > arrow + 1)
+            ends[at > arrow] = hash64(ends[at > arrow] ^ (uint8_t)*at);
+    return hash64(hash64(ends[0] + ends[1]) ^ priority);
+}
+
+static void note_latest(struct pause_senders *senders, const struct pause_sender *sender,
+                        bool was_held)
+{
+    uint64_t key = link_key(&sender->interface, sender->priority);
+    struct latest_pause *latest = index_find(&senders->links, key);
+    if ((!was_held && !sender->quanta) ||
+        (!latest && !(latest = index_add(&senders->links, key, sizeof(*latest)))))
+        return;
+    latest->start = sender->since - sender->held[sender->guess].unbroken;
+    latest->end = sender->since + pause_length(sender, sender->guess);
+}
+
+picos pause_senders_held(struct pause_senders *senders, const struct capture_interface *interface,
+                         const struct decoded *packet, picos silence)
+{
+    const struct headers *headers = &packet->headers;
+    unsigned dscp = headers->tos >> 2;
+    /* The usual maps, of which SONiC's leaves the lowest DSCPs as they are. */
+    unsigned priorities[] = {EVERY_PRIORITY, dscp < PRIORITIES ? dscp : dscp / PRIORITIES,
+                             headers->layers & LAYER_VLAN ? headers->vlan >> 13 : EVERY_PRIORITY};
+    picos held = 0;
+    for (size_t i = 0; i < COUNT_OF(priorities); i++) {
+        const struct latest_pause *latest =
+            index_find(&senders->links, link_key(interface, priorities[i]));
+        if (latest)
+            held = MAX(held,
+                       MIN(latest->end, packet->time) - MAX(latest->start, packet->time - silence));
+    }
+    return held;
+}
+
 static void add_priority(struct pause_senders *senders, const struct capture_interface *interface,
                          const struct decoded *frame, unsigned priority)
 {
@@ -84,7 +132,9 @@ static void add_priority(struct pause_senders *senders, const struct capture_int
         *sender = (struct pause_sender){*interface, mac, priority, .first_frame = frame->number,
                                         .since = frame->time};
     }
+    bool was_held = sender->quanta;
     hear(sender, frame->headers.pause.quanta[priority % PRIORITIES], frame->time);
+    note_latest(senders, sender, was_held && sender->held[sender->guess].unbroken);
 }
 
 void pause_senders_add(struct pause_senders *senders, const struct capture_interface *interface,

@@ -2,7 +2,11 @@
 
 #include "core/util.h"
 
-/* A slot is a state, to which PSN_SEEN adds the payload. */
+enum {
+    UNMARKED = PSN_STARTS - 1
+};
+
+/* A slot is a state, to which PSN_SEEN adds the payload and the marks. */
 static uint16_t *slot_at(const struct psn_window *window, int64_t sequence)
 {
     return RING_ITEM(&window->slots, uint16_t, sequence);
@@ -50,7 +54,21 @@ enum psn_state window_state(const struct psn_window *window, int64_t sequence)
 void window_set(struct psn_window *window, int64_t sequence, enum psn_state state, uint32_t bytes)
 {
     if (sequence >= window->low && sequence < window->end)
-        *slot_at(window, sequence) = (uint16_t)(state + bytes);
+        *slot_at(window, sequence) = (uint16_t)MIN(state + bytes, UNMARKED);
+}
+
+void window_mark(struct psn_window *window, int64_t sequence, enum psn_mark mark, bool is_set)
+{
+    if (sequence < window->low || window_state(window, sequence) != PSN_SEEN)
+        return;
+    uint16_t *slot = slot_at(window, sequence);
+    *slot = (uint16_t)(is_set ? *slot | mark : *slot & ~mark);
+}
+
+bool window_is_lost(const struct psn_window *window, int64_t sequence)
+{
+    return sequence >= window->low && sequence < window->end &&
+           (*slot_at(window, sequence) & PSN_LOST);
 }
 
 uint64_t window_settle(struct psn_window *window, int64_t end)
@@ -59,7 +77,11 @@ uint64_t window_settle(struct psn_window *window, int64_t end)
     for (; window->low < MIN(end, window->end); window->low++) {
         uint16_t slot = *slot_at(window, window->low);
         missing += slot == PSN_MISSING;
-        window->settled_bytes += slot > PSN_SEEN ? slot - PSN_SEEN : 0;
+        window->is_discarding =
+            window->is_unreliable && (slot == PSN_MISSING || (slot & PSN_LOST) ||
+                                      (window->is_discarding && !(slot & PSN_STARTS)));
+        if (slot > PSN_SEEN && !window->is_discarding)
+            window->settled_bytes += (slot & UNMARKED) - PSN_SEEN;
     }
     return missing;
 }

@@ -6,24 +6,17 @@
 #include "core/util.h"
 #include "wire/opcode.h"
 
-/* Longer than a NAK takes to work, and shorter than the usual timeout of 67 ms. */
-#define LONG_SILENCE (30 * MILLISECOND)
 #define SHORTEST_TIMEOUT (50 * MICROSECOND)
-
-static int64_t widen(const struct psn_sequence *sequence, uint32_t psn)
-{
-    return sequence_of(psn, sequence->window.end);
-}
 
 bool sequence_is_near(const struct psn_sequence *sequence, uint32_t psn)
 {
     return !sequence->has_begun ||
-           llabs(widen(sequence, psn) - sequence->window.end) <= NEW_CONNECTION_DISTANCE;
+           llabs(sequence_widen(sequence, psn) - sequence->window.end) <= NEW_CONNECTION_DISTANCE;
 }
 
 bool sequence_covers(const struct psn_sequence *sequence, uint32_t psn, int64_t slack)
 {
-    int64_t number = widen(sequence, psn);
+    int64_t number = sequence_widen(sequence, psn);
     return sequence->has_begun && sequence_is_near(sequence, psn) &&
            number >= sequence->first - slack && number < sequence->window.end + slack;
 }
@@ -72,6 +65,36 @@ static int64_t end_of_reserved(const struct psn_sequence *sequence, const struct
     return is_between_responses && !context.only_reads ? number : sequence->window.end;
 }
 
+static void count_return(struct psn_sequence *sequence, enum resend_cause cause,
+                         struct going_back event)
+{
+    struct resend_tally *tally = &sequence->counts.resends[cause];
+    tally->first = tally->times++ ? tally->first : event;
+    tally->silence += MIN(event.silence, TIME_END - tally->silence);
+}
+
+static void count_resent(struct psn_sequence *sequence, enum resend_cause cause,
+                         const struct decoded *packet)
+{
+    sequence->counts.resends[cause].packets++;
+    sequence->counts.resent_packets++;
+    sequence->counts.resent_bytes += packet->headers.payload_length;
+}
+
+/* A NAK asked for it, so it was sent before. Of those that follow, that cannot be told. */
+static void resend_unseen(struct psn_sequence *sequence, const struct decoded *packet)
+{
+    struct waiting_nak nak = sequence->naks[0];
+    forget_naks(sequence, 0, 1);
+    count_return(sequence, nak.cause,
+                 (struct going_back){.frame = packet->number,
+                                     .asking_frame = nak.frame,
+                                     .psn = packet->headers.roce.psn,
+                                     .silence = MAX(packet->time - nak.time, 0),
+                                     .clue = CLUE_ONLY_THE_NAK});
+    count_resent(sequence, nak.cause, packet);
+}
+
 static void advance(struct psn_sequence *sequence, const struct decoded *packet, int64_t number,
                     struct sequence_context context)
 {
@@ -87,9 +110,10 @@ static void advance(struct psn_sequence *sequence, const struct decoded *packet,
     }
     window_extend(window, number + 1, PSN_MISSING);
     if (sequence->nak_count && sequence->naks[0].sequence == number)
-        forget_naks(sequence, 0, 1);
+        resend_unseen(sequence, packet);
     sequence->last = number;
     sequence->vantage = packet->vantage;
+    sequence->highest_time = packet->time;
     sequence->traits = packet->traits;
     sequence->ip_id = packet->headers.ip.id;
     sequence->read_length = packet->has_extensions ? packet->headers.roce.dma_length : UINT32_MAX;
@@ -174,9 +198,13 @@ static void go_back(struct psn_sequence *sequence, const struct decoded *packet,
                                                       : CAUSE_LOST_RESPONSE;
     if (sequence->cause == CAUSE_TIMEOUT)
         sequence->timer_start = packet->time;
-    struct resend_tally *tally = &counts->resends[sequence->cause];
-    tally->first = tally->times++ ? tally->first : event;
-    tally->silence += MIN(event.silence, TIME_END - tally->silence);
+    count_return(sequence, sequence->cause, event);
+    if ((sequence->cause == CAUSE_TIMEOUT || sequence->cause == CAUSE_UNKNOWN) &&
+        event.clue != CLUE_NEVER_SEEN && sequence->highest_lost < number)
+        premature_suspect(sequence, packet, event.silence);
+    else
+        sequence->suspect.count = 0;
+    sequence->highest_lost = INT64_MIN;
 
     bool is_stuck = number == sequence->went_back_to && sequence->cause != CAUSE_NOT_READY &&
                     (!sequence->has_reports || sequence->cause == CAUSE_TIMEOUT);
@@ -194,9 +222,7 @@ static void resend(struct psn_sequence *sequence, const struct decoded *packet, 
     if (!sequence->is_resending || number <= sequence->last ||
         packet->time - sequence->last_time >= LONG_SILENCE)
         go_back(sequence, packet, number);
-    sequence->counts.resends[sequence->cause].packets++;
-    sequence->counts.resent_packets++;
-    sequence->counts.resent_bytes += packet->headers.payload_length;
+    count_resent(sequence, sequence->cause, packet);
     sequence->report_frame = 0;
     sequence->trims_reported -= sequence->trims_reported > 0;
     sequence->last = number;
@@ -214,8 +240,11 @@ static bool look_behind(struct psn_sequence *sequence, const struct decoded *pac
     enum psn_state state = window_state(window, number);
     bool is_new =
         state == PSN_MISSING || (state == PSN_RESERVED && !(packet->traits & OPCODE_REQUEST));
-    if (!is_new || was_resent(sequence, packet, number, context))
+    bool is_misfiled = is_new && packet->time < sequence->highest_time;
+    if (!is_new || (!is_misfiled && was_resent(sequence, packet, number, context)))
         resend(sequence, packet, number);
+    else if (is_misfiled)
+        sequence->counts.skipped_packets -= sequence->counts.skipped_packets > 0;
     else
         sequence->counts.late_packets += packet->vantage == sequence->vantage;
     if (is_new && is_read_request(packet->traits)) {
@@ -227,9 +256,16 @@ static bool look_behind(struct psn_sequence *sequence, const struct decoded *pac
     return is_new;
 }
 
-static void begin(struct psn_sequence *sequence, const struct decoded *packet)
+bool sequence_runs_backwards(const struct psn_sequence *sequence, const struct decoded *packet)
+{
+    return sequence->has_begun && packet->vantage == sequence->vantage &&
+           packet->time < sequence->highest_time;
+}
+
+void sequence_begin(struct psn_sequence *sequence, const struct decoded *packet)
 {
     int64_t number = packet->headers.roce.psn;
+    sequence_end(sequence);
     *sequence = (struct psn_sequence){.counts = sequence->counts,
                                       .window = sequence->window,
                                       .has_begun = true,
@@ -237,8 +273,22 @@ static void begin(struct psn_sequence *sequence, const struct decoded *packet)
                                       .first = number,
                                       .timer_start = packet->time,
                                       .acknowledged = INT64_MIN,
-                                      .went_back_to = INT64_MIN};
+                                      .went_back_to = INT64_MIN,
+                                      .highest_lost = INT64_MIN};
     window_restart(&sequence->window, number);
+    sequence->window.is_unreliable = !(packet->traits & OPCODE_RELIABLE);
+}
+
+static bool begins_anew(const struct psn_sequence *sequence, const struct decoded *packet)
+{
+    int64_t number = sequence_widen(sequence, packet->headers.roce.psn);
+    if (!sequence->has_begun ||
+        (number < sequence->window.low && sequence_runs_backwards(sequence, packet)))
+        return true;
+    /* What is unreliable is never resent. A later link may show packets from before the first. */
+    return !(packet->traits & OPCODE_RELIABLE) &&
+           window_state(&sequence->window, number) == PSN_SEEN &&
+           (number >= sequence->first || packet->vantage == sequence->vantage);
 }
 
 /* A request for the rest of the last READ is past the highest request, and yet not new. */
@@ -256,11 +306,9 @@ bool sequence_add(struct psn_sequence *sequence, const struct decoded *packet,
     struct psn_window *window = &sequence->window;
     const unsigned acknowledged_traits = OPCODE_REQUEST | OPCODE_RELIABLE;
     uint32_t psn = packet->headers.roce.psn;
-    /* What is unreliable is never resent, so its sender has begun anew. */
-    if (!sequence->has_begun || (!(packet->traits & OPCODE_RELIABLE) &&
-                                 window_state(window, widen(sequence, psn)) == PSN_SEEN))
-        begin(sequence, packet);
-    int64_t number = widen(sequence, psn);
+    if (begins_anew(sequence, packet))
+        sequence_begin(sequence, packet);
+    int64_t number = sequence_widen(sequence, psn);
     bool is_new = true;
     if (number < window->end) {
         is_new = look_behind(sequence, packet, number, context);
@@ -272,31 +320,28 @@ bool sequence_add(struct psn_sequence *sequence, const struct decoded *packet,
     }
     if (is_new) {
         window_set(window, number, PSN_SEEN, packet->headers.payload_length);
+        window_mark(window, number, PSN_STARTS, packet->traits & OPCODE_STARTS);
         sequence->counts.payload_bytes += packet->headers.payload_length;
     }
     sequence->last_time = packet->time;
+    premature_send(sequence, packet);
     /* No acknowledgement will settle these. */
     if ((packet->traits & acknowledged_traits) != acknowledged_traits)
-        while (window->end - window->low >= WINDOW_LEAST_SLOTS &&
-               window_state(window, window->low) == PSN_SEEN)
-            window_settle(window, window->low + 1);
+        arrivals_settle_old(sequence);
     return is_new;
 }
 
-/* Once answers are known to be in the capture, a sender that nothing asked had timed out. */
-static void note_first_answer(struct psn_sequence *requests)
+void sequence_reassign(struct psn_sequence *requests, enum resend_cause from, enum resend_cause to)
 {
-    struct resend_tally *unknown = &requests->counts.resends[CAUSE_UNKNOWN];
-    struct resend_tally *timeouts = &requests->counts.resends[CAUSE_TIMEOUT];
-    requests->is_answered = true;
-    if (requests->came_too_soon)
-        return;
-    requests->cause = requests->cause == CAUSE_UNKNOWN ? CAUSE_TIMEOUT : requests->cause;
-    timeouts->first = timeouts->times ? timeouts->first : unknown->first;
-    timeouts->times += unknown->times;
-    timeouts->packets += unknown->packets;
-    timeouts->silence += unknown->silence;
-    *unknown = (struct resend_tally){0};
+    struct resend_tally *old = &requests->counts.resends[from];
+    struct resend_tally *new = &requests->counts.resends[to];
+    requests->cause = requests->cause == from ? to : requests->cause;
+    if (old->times && (!new->times || old->first.frame < new->first.frame))
+        new->first = old->first;
+    new->times += old->times;
+    new->packets += old->packets;
+    new->silence += MIN(old->silence, TIME_END - new->silence);
+    *old = (struct resend_tally){0};
 }
 
 void sequence_answer(struct psn_sequence *requests, const struct decoded *answer)
@@ -304,11 +349,14 @@ void sequence_answer(struct psn_sequence *requests, const struct decoded *answer
     const struct roce_header *roce = &answer->headers.roce;
     if (!requests->has_begun || !sequence_is_near(requests, roce->psn))
         return;
-    if (!requests->is_answered)
-        note_first_answer(requests);
-    int64_t number = widen(requests, roce->psn);
+    /* Once answers are known to be in the capture, a sender that nothing asked had timed out. */
+    if (!requests->is_answered && !requests->came_too_soon)
+        sequence_reassign(requests, CAUSE_UNKNOWN, CAUSE_TIMEOUT);
+    requests->is_answered = true;
+    int64_t number = sequence_widen(requests, roce->psn);
     bool is_nak = syndrome_is_nak(roce->syndrome);
     bool is_not_ready = syndrome_is_not_ready(roce->syndrome);
+    premature_answer(requests, answer);
     if (is_nak || number >= requests->acknowledged)
         requests->timer_start = answer->time;
     requests->acknowledged = MAX(requests->acknowledged, number + !is_nak);
@@ -325,10 +373,14 @@ void sequence_answer(struct psn_sequence *requests, const struct decoded *answer
     }
 }
 
-void sequence_lose_nak(struct psn_sequence *requests, uint32_t psn)
+void sequence_lose(struct psn_sequence *requests, const struct decoded *packet)
 {
+    int64_t number = sequence_widen(requests, packet->headers.roce.psn);
+    requests->highest_lost = MAX(requests->highest_lost, number);
+    if (!syndrome_is_nak(packet->headers.roce.syndrome))
+        return;
     for (unsigned at = requests->nak_count; at--;) {
-        if (requests->naks[at].sequence == widen(requests, psn)) {
+        if (requests->naks[at].sequence == number) {
             forget_naks(requests, at, 1);
             return;
         }
@@ -337,6 +389,8 @@ void sequence_lose_nak(struct psn_sequence *requests, uint32_t psn)
 
 void sequence_end(struct psn_sequence *sequence)
 {
+    if (sequence->has_begun && !sequence->is_answered)
+        arrivals_settle_all(sequence);
     stop_resending(sequence, false);
     sequence->has_begun = false;
 }

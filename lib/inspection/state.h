@@ -13,6 +13,11 @@ struct inspection {
     uint32_t unknown_link_type;
     int64_t origin_ns;
     picos start, end;
+    picos last_time;
+    struct {
+        uint64_t frames, first_frame;
+        picos first_step;
+    } backward;    /* frames that are stamped earlier than the one before */
     json_t *drops; /* by reason */
 
     struct talkers talkers;

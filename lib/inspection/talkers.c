@@ -1,5 +1,7 @@
 #include "inspection/talkers.h"
 
+#include <stdlib.h>
+
 #include "core/random.h"
 #include "core/util.h"
 #include "wire/bigendian.h"
@@ -30,6 +32,7 @@ struct host_pair *talkers_host_pair(struct talkers *talkers, const struct header
     *hosts = (struct host_pair){key, headers->ip.source, headers->ip.destination,
                                 headers->layers & LAYER_IPV6};
     TAILQ_INIT(&hosts->unpaired);
+    TAILQ_INIT(&hosts->early_nakers);
     return hosts;
 }
 
@@ -94,16 +97,58 @@ static struct talker *find_asker(const struct host_pair *hosts, const struct dec
     return by_psn ? by_psn : nearby;
 }
 
+/* NULL forgets it. */
+static void keep_early_nak(struct talker *talker, const struct decoded *nak)
+{
+    if (talker->early_nak)
+        TAILQ_REMOVE(&talker->hosts->early_nakers, talker, early_nakers);
+    free(talker->early_nak);
+    talker->early_nak = nak ? malloc(sizeof(*nak)) : NULL;
+    if (!talker->early_nak)
+        return;
+    *talker->early_nak = *nak;
+    talker->early_nak->bytes = NULL;
+    TAILQ_INSERT_TAIL(&talker->hosts->early_nakers, talker, early_nakers);
+}
+
+static void join(struct talker *answerer, struct talker *asker)
+{
+    answerer->partner = asker;
+    asker->partner = answerer;
+    list_as_unpaired(asker, false);
+    list_as_unpaired(answerer, false);
+    keep_early_nak(asker, NULL);
+    keep_early_nak(answerer, NULL);
+}
+
 static void pair(struct talkers *talkers, struct talker *talker, const struct decoded *answer)
 {
     struct host_pair *back = way_back(talkers, talker->hosts);
     struct talker *asker = back ? find_asker(back, answer) : NULL;
-    if (!asker)
+    if (asker)
+        join(talker, asker);
+}
+
+/* A capture can start between a loss and its resends. */
+static void pair_by_early_nak(struct talkers *talkers, struct talker *asker,
+                              const struct decoded *request)
+{
+    struct host_pair *back = way_back(talkers, asker->hosts);
+    struct talker *chosen = NULL;
+    for (struct talker *naker = back ? TAILQ_FIRST(&back->early_nakers) : NULL; naker;
+         naker = TAILQ_NEXT(naker, early_nakers)) {
+        const struct headers *nak = &naker->early_nak->headers;
+        int32_t ahead = psn_distance(request->headers.roce.psn, nak->roce.psn);
+        if (ahead >= 0 && ahead < PAIRING_SLACK &&
+            (!chosen || nak->ip.source_port == asker->source_port))
+            chosen = naker;
+    }
+    if (!chosen)
         return;
-    talker->partner = asker;
-    asker->partner = talker;
-    list_as_unpaired(asker, false);
-    list_as_unpaired(talker, false);
+    sequence_begin(&asker->requests, request);
+    sequence_answer(&asker->requests, chosen->early_nak);
+    asker->hosts->mirroring.is_settled = true;
+    join(chosen, asker);
 }
 
 enum nak_kind nak_kind_of(uint8_t syndrome)
@@ -136,6 +181,10 @@ static void follow_answer(struct talkers *talkers, struct talker *talker,
     if (talker->partner) {
         sequence_answer(&talker->partner->requests, answer);
         talker->partner->end = MAX(talker->partner->end, answer->time);
+    } else {
+        bool asks_again =
+            syndrome_is_nak(roce->syndrome) && nak_kind_of(roce->syndrome) <= NAK_NOT_READY;
+        keep_early_nak(talker, asks_again ? answer : NULL);
     }
 }
 
@@ -153,7 +202,8 @@ static void count_message(struct talker *talker, const struct decoded *packet)
     talker->immediates += (traits & OPCODE_IMMEDIATE) && !(traits & OPCODE_INVALIDATES);
 }
 
-static void follow_request(struct talker *talker, const struct decoded *packet)
+static void follow_request(struct talkers *talkers, struct talker *talker,
+                           const struct decoded *packet)
 {
     if (!sequence_is_near(&talker->requests, packet->headers.roce.psn)) {
         sequence_end(&talker->requests);
@@ -161,6 +211,9 @@ static void follow_request(struct talker *talker, const struct decoded *packet)
     }
     if (!talker->requests.has_begun)
         talker->source_port = packet->headers.ip.source_port;
+    if (!talker->requests.has_begun && !talker->partner && (packet->traits & OPCODE_RELIABLE))
+        pair_by_early_nak(talkers, talker, packet);
+    talker->needs_receives |= (packet->traits & (OPCODE_SEND | OPCODE_IMMEDIATE)) != 0;
     list_as_unpaired(talker, !talker->partner && (packet->traits & OPCODE_RELIABLE));
     uint32_t their_mtu = talker->partner ? talker->partner->path_mtu : 0;
     struct sequence_context context = {.path_mtu = MAX(talker->path_mtu, their_mtu)};
@@ -193,6 +246,7 @@ static void note_data(struct talker *talker, const struct decoded *packet)
     }
     talker->start = MIN(talker->start, packet->time);
     talker->end = MAX(talker->end, packet->time);
+    pace_add(&talker->pace, packet);
     talker->unmarkable += (headers->tos & ECN_MASK) == ECN_NOT_ECT;
     if (!(packet->traits & OPCODE_ENDS) && payload >= SMALLEST_PATH_MTU &&
         payload <= LARGEST_PATH_MTU && !(payload & (payload - 1)))
@@ -224,20 +278,69 @@ void talkers_follow(struct talkers *talkers, struct talker *talker, const struct
         talker->datagram_bytes += packet->headers.payload_length;
         count_message(talker, packet);
     } else if (traits & OPCODE_REQUEST) {
-        follow_request(talker, packet);
+        follow_request(talkers, talker, packet);
     } else {
         follow_response(talker, packet);
     }
 }
 
-void talker_lose(struct talker *talker, const struct decoded *packet, bool was_seen)
+struct psn_sequence *talker_sequence(struct talker *talker, const struct decoded *packet)
 {
-    const struct roce_header *roce = &packet->headers.roce;
+    struct psn_sequence *sequence =
+        packet->traits & OPCODE_REQUEST ? &talker->requests : &talker->responses;
+    return (packet->traits & (OPCODE_REQUEST | OPCODE_READ)) && sequence->has_begun &&
+                   sequence_is_near(sequence, packet->headers.roce.psn)
+               ? sequence
+               : NULL;
+}
+
+static uint64_t receiver_key(const struct talker *talker)
+{
+    return host_pair_key(&talker->hosts->destination, &talker->hosts->destination);
+}
+
+static void see_last_hop(struct talkers *talkers, struct talker *talker,
+                         const struct decoded *packet)
+{
+    if (!talker->has_last_hop && !index_find(&talkers->receivers, receiver_key(talker)))
+        index_add(&talkers->receivers, receiver_key(talker), sizeof(uint64_t));
+    talker->has_last_hop = true;
+    if (packet->traits & OPCODE_DETH)
+        talker->last_hop_datagram_bytes += packet->headers.payload_length;
+}
+
+void talkers_see(struct talkers *talkers, struct talker *talker, const struct decoded *packet,
+                 bool is_copy, bool is_corrupt)
+{
+    struct psn_sequence *sequence = talker_sequence(talker, packet);
+    if (packet->to_go == LAST_HOP)
+        see_last_hop(talkers, talker, packet);
+    if (!sequence)
+        return;
+    if (is_corrupt || (packet->headers.roce.congestion & BTH_TRIMMED)) {
+        arrivals_lose(sequence, packet);
+        return;
+    }
+    arrivals_see(sequence, packet);
+    if (is_copy)
+        premature_see_copy(sequence, packet);
+}
+
+void talker_lose(struct talker *talker, const struct decoded *packet, bool was_sent, bool was_seen)
+{
+    struct psn_sequence *sequence = talker_sequence(talker, packet);
+    bool is_request = packet->traits & OPCODE_REQUEST;
     talker->dropped += (packet->traits & (OPCODE_REQUEST | OPCODE_READ)) != 0;
-    if (was_seen && !(packet->traits & OPCODE_RELIABLE) && (packet->traits & OPCODE_REQUEST))
-        talker->lost_unreliable_bytes += packet->headers.payload_length;
-    if (talker->partner && syndrome_is_nak(roce->syndrome))
-        sequence_lose_nak(&talker->partner->requests, roce->psn);
+    if (was_seen && (packet->traits & OPCODE_DETH))
+        talker->lost_datagram_bytes += packet->headers.payload_length;
+    if (was_sent && packet->to_go == LAST_HOP && (packet->traits & OPCODE_DETH))
+        talker->last_hop_datagram_bytes -= packet->headers.payload_length;
+    if (sequence)
+        arrivals_lose(sequence, packet);
+    if (is_request)
+        sequence_lose(&talker->requests, packet);
+    else if (talker->partner && (packet->traits & (OPCODE_AETH | OPCODE_READ)))
+        sequence_lose(&talker->partner->requests, packet);
 }
 
 void talkers_reconnect(struct talkers *talkers, const struct headers *headers, uint32_t queue_pair)
@@ -251,13 +354,39 @@ void talkers_reconnect(struct talkers *talkers, const struct headers *headers, u
     part(talker);
 }
 
+static void end_talker(struct talkers *talkers, struct talker *talker)
+{
+    struct psn_sequence *requests = &talker->requests;
+    talker->has_last_hop = index_find(&talkers->receivers, receiver_key(talker));
+    if (talker->has_last_hop) {
+        arrivals_need_last_hop(requests);
+        arrivals_need_last_hop(&talker->responses);
+    }
+    sequence_end(requests);
+    sequence_end(&talker->responses);
+    /* Its timeout has been shown to be short, so no return came too soon for one. */
+    if (requests->counts.premature)
+        sequence_reassign(requests, CAUSE_UNKNOWN, CAUSE_TIMEOUT);
+    /* With nothing on the way back, a timeout looks just like the wait after an RNR NAK. */
+    else if (talker->needs_receives && !talker->dropped && !way_back(talkers, talker->hosts))
+        sequence_reassign(requests, CAUSE_TIMEOUT, CAUSE_UNKNOWN);
+}
+
+void talkers_end(struct talkers *talkers)
+{
+    for (size_t i = 0; i < talkers->all.count; i++)
+        end_talker(talkers, talkers->all.items[i]);
+}
+
 void talkers_release(struct talkers *talkers)
 {
     for (size_t i = 0; i < talkers->all.count; i++) {
         struct talker *talker = talkers->all.items[i];
         ring_release(&talker->requests.window.slots);
         ring_release(&talker->responses.window.slots);
+        free(talker->early_nak);
     }
     index_release(&talkers->all);
+    index_release(&talkers->receivers);
     index_release(&talkers->host_pairs);
 }

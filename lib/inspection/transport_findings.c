@@ -5,10 +5,6 @@
 #include "inspection/findings.h"
 #include "wire/opcode.h"
 
-enum {
-    STUCK_REPEATS = 5
-};
-
 #define LOSS_REMEDY                                                                                \
     "Look for discards and CRC errors on the ports along the path. If the class should be "        \
     "lossless, see that every hop maps its DSCP to a priority with PFC, and has headroom for its " \
@@ -17,31 +13,6 @@ enum {
 #define ORDER_REMEDY                                                                            \
     "Keep each queue pair on one path (no spraying or per-packet balancing), unless both NICs " \
     "accept packets out of order."
-
-static const json_t *resends_of(const json_t *entry, const char *cause)
-{
-    return look_up(entry, PATH("resends", cause));
-}
-
-static bool has_seen(const json_t *resends, const char *clue)
-{
-    return strcmp(text_at(resends, "seen"), clue) == 0;
-}
-
-static struct phrase cost_of(const json_t *entry, const json_t *resends)
-{
-    struct phrase phrase = {""};
-    const char *recovery = text_at(entry, "recovery");
-    APPEND(phrase.text, "resent %s (%.3g %% of those that it sent)",
-           COUNTED(number_at(resends, "packets"), "packet"),
-           100 * number_at(resends, "packets") / number_at(entry, "packets"));
-    if (recovery)
-        APPEND(phrase.text, "%s",
-               strcmp(recovery, "selective") == 0
-                   ? ", only those that were missing (selective recovery)"
-                   : ", all from the missing one on (go-back-N)");
-    return phrase;
-}
 
 static void find_sequence_naks(json_t *findings, const json_t *queue_pairs)
 {
@@ -61,11 +32,19 @@ static void find_sequence_naks(json_t *findings, const json_t *queue_pairs)
         return;
     }
     char sequel[512] = "No resend follows in the capture.";
-    if (resends)
+    if (!number_at(spread.worst, "packets"))
+        snprintf(sequel, sizeof(sequel),
+                 "The capture lacks the sender's packets, and so any resend.");
+    else if (resends && has_seen(resends, "nak"))
+        snprintf(sequel, sizeof(sequel),
+                 "Resending starts at PSN %.0f in frame %.0f. The capture lacks the originals, so "
+                 "it cannot tell how many of the packets from there on are resends too.",
+                 number_at(resends, "psn"), number_at(resends, "frame"));
+    else if (resends)
         snprintf(sequel, sizeof(sequel),
                  "Resending starts at PSN %.0f in frame %.0f: the sender %s. That packet %s.",
                  number_at(resends, "psn"), number_at(resends, "frame"),
-                 cost_of(spread.worst, resends).text,
+                 phrase_cost(spread.worst, resends).text,
                  has_seen(resends, "nothing")
                      ? "was lost before it reached the capture point"
                      : "had passed the capture point, so it was lost or overtaken after it");
@@ -77,39 +56,7 @@ static void find_sequence_naks(json_t *findings, const json_t *queue_pairs)
         sequel, phrase_others(spread, "such NAK").text);
 }
 
-static const char *why_it_timed_out(const json_t *resends)
-{
-    if (has_seen(resends, "nothing"))
-        return "That packet was lost before the capture point, and no NAK for it got through";
-    if (has_seen(resends, "part"))
-        return "Its last message had stopped short of its end, as in a tail loss: no later packet "
-               "came to draw a NAK";
-    if (has_seen(resends, "all"))
-        return "That packet had passed the capture point and no answer came back: the "
-               "acknowledgement was lost, or the packet further on";
-    return "Its answer had passed the capture point, so that was lost further on, or came late";
-}
-
-static void find_timeouts(json_t *findings, const json_t *queue_pairs)
-{
-    struct spread spread = spread_of(queue_pairs, PATH("timeouts"));
-    const json_t *resends = resends_of(spread.worst, "timeout");
-    if (!resends)
-        return;
-    add_finding(findings, "timeout", phrase_queue_pair(spread.worst).text,
-                "Find the loss, by the ports' discard and CRC counters in both directions. Until "
-                "then a shorter timeout (NCCL_IB_TIMEOUT, perftest -u) makes each cost less; if "
-                "nothing was lost, it is too short for the queues and pauses.",
-                "The sender had %s, stood idle for %s and resent %s. It first went back in frame "
-                "%.0f, to PSN %.0f, after %s of silence. %s.%s",
-                COUNTED(number_at(resends, "count"), "timeout"),
-                NANOSECONDS_TEXT(number_at(resends, "silent_ns")),
-                COUNTED(number_at(resends, "packets"), "packet"), number_at(resends, "frame"),
-                number_at(resends, "psn"), NANOSECONDS_TEXT(number_at(resends, "after_ns")),
-                why_it_timed_out(resends), phrase_others(spread, "timeout").text);
-}
-
-static void find_other_resends(json_t *findings, const json_t *queue_pairs)
+static void find_lost_responses(json_t *findings, const json_t *queue_pairs)
 {
     struct spread spread = spread_of(queue_pairs, PATH("resends", "lost_response", "count"));
     const json_t *resends = resends_of(spread.worst, "lost_response");
@@ -124,29 +71,6 @@ static void find_other_resends(json_t *findings, const json_t *queue_pairs)
                     COUNTED(number_at(resends, "count"), "time"),
                     COUNTED(number_at(resends, "packets"), "request"),
                     phrase_others(spread, "such return").text);
-    spread = spread_of(queue_pairs, PATH("resends", "unknown", "count"));
-    resends = resends_of(spread.worst, "unknown");
-    if (resends)
-        add_finding(findings, "unexplained_resends", phrase_queue_pair(spread.worst).text,
-                    "Capture both directions, and at the sender if you can.",
-                    "The sender went back %s, first in frame %.0f, and %s. %s.%s",
-                    COUNTED(number_at(resends, "count"), "time"), number_at(resends, "frame"),
-                    cost_of(spread.worst, resends).text,
-                    json_is_true(json_object_get(spread.worst, "answered"))
-                        ? "No NAK asked for that, and it was too soon for a timeout: the capture "
-                          "missed the NAK, or the network duplicates packets"
-                        : "The capture has no answer to it, so NAKs cannot be told from timeouts",
-                    phrase_others(spread, "such return").text);
-    spread = spread_of(queue_pairs, PATH("most_repeats"));
-    if (number_at(spread.worst, "most_repeats") >= STUCK_REPEATS)
-        add_finding(findings, "no_progress", phrase_queue_pair(spread.worst).text,
-                    "If it is never answered, see that the peer's queue pair exists, and that "
-                    "every hop's MTU fits the path MTU. If it is, the loss is persistent, or the "
-                    "NIC restarts whole messages (go-back-0).",
-                    "The sender went back to PSN %.0f %.0f times in a row. Once its retries are "
-                    "spent, its program gets \"transport retry counter exceeded\".",
-                    number_at(spread.worst, "repeated_psn"),
-                    number_at(spread.worst, "most_repeats"));
 }
 
 /* From 10 us, the codes step by a half and by a third in turn. Zero follows 31. */
@@ -166,15 +90,17 @@ static void find_not_ready(json_t *findings, const json_t *queue_pairs)
     unsigned code = (unsigned)number_at(naks, "syndrome") & SYNDROME_CODE_MASK;
     bool got_through =
         number_at(spread.worst, "delivered_bytes") == number_at(spread.worst, "payload_bytes");
+    struct phrase wait = {""};
+    if (resends)
+        APPEND(wait.text, " The sender waited %s in all%s.",
+               NANOSECONDS_TEXT(number_at(resends, "silent_ns")),
+               got_through ? ", and then succeeded" : "");
     add_finding(findings, "receiver_not_ready", phrase_queue_pair(spread.worst).text,
                 "The network is not at fault. Have the receiving program post receives earlier, or "
                 "more of them; a lower min_rnr_timer shortens each wait.",
-                "No receive was posted: %s, first in frame %.0f, with timer code %u (%s). The "
-                "sender waited %s in all%s.%s",
+                "No receive was posted: %s, first in frame %.0f, with timer code %u (%s).%s%s",
                 COUNTED(number_at(naks, "count"), "RNR NAK"), number_at(naks, "frame"), code,
-                NANOSECONDS_TEXT(not_ready_wait_ns(code)),
-                NANOSECONDS_TEXT(number_at(resends, "silent_ns")),
-                resends && got_through ? ", and then succeeded" : "",
+                NANOSECONDS_TEXT(not_ready_wait_ns(code)), wait.text,
                 phrase_others(spread, "RNR NAK").text);
 }
 
@@ -243,7 +169,8 @@ void find_in_transport(json_t *findings, const json_t *document)
     find_refusals(findings, queue_pairs);
     find_timeouts(findings, queue_pairs);
     find_sequence_naks(findings, queue_pairs);
-    find_other_resends(findings, queue_pairs);
+    find_lost_responses(findings, queue_pairs);
+    find_unexplained_resends(findings, queue_pairs);
     find_not_ready(findings, queue_pairs);
     find_disorder(findings, queue_pairs);
 }

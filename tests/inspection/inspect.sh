@@ -69,6 +69,34 @@ alike '.truncated_frames == 34 and .checked_icrc == 6'
 head -c -10 "$lossy" | inspect -
 holds '.frames == 39 and .findings[-1].code == "capture_damaged"'
 
+case_ "parts of captures"
+finds() { holds "[.findings[].code] == ($1) and (.findings[0].message | test(\"$2\")) and ${3:-true}"; }
+decode $data/rnr_nak.pcap -Y 'ip.src == 192.0.2.1' -w "$file"
+inspect "$file"
+finds '["unexplained_resends"]' 'lacks the way back' '.timeouts == 0'
+editcap -r $data/rc_write.pcap "$scratch/early" 1-12
+editcap -r $data/rc_write.pcap "$scratch/late" 13-25
+mergecap -a -w "$file" "$scratch/late" "$scratch/early"
+inspect "$file"
+finds '["time_runs_backwards"]' 'frame 14' '.retransmitted_packets == 0 and (.findings[0].remedy | test("reordercap"))'
+editcap -r "$lossy" "$file" 21-40
+inspect "$file"
+finds '["packet_loss"]' 'Resending starts at PSN 4174185 in frame 2'
+# A MAD starts at byte 62. Its 40th byte ends a REQ's port, and its 120th the timeout.
+editcap -s 101 $data/cm_reject.pcap "$file"
+inspect "$file"
+finds '["truncated"]' '2 connection-manager messages unread' '.connections == []'
+for length in 102 128; do
+    editcap -s $length $data/cm_reject.pcap "$file"
+    inspect "$file"
+    finds '["connection_rejected", "truncated"]' 'nothing listens' \
+        '(.connections[0] | .port == 7999 and .path_mtu == null and .timeout_ns == null)'
+done
+inspect $data/ipv6_cm_rping.pcap
+whole=$(jq .connections "$result")
+editcap -s 256 $data/ipv6_cm_rping.pcap - | inspect -
+holds ".connections == $whole"
+
 case_ "what is no capture is refused"
 refuses "$scratch/absent" "give a path" "$ROCELAB" inspect "$scratch/absent"
 refuses README.md "pcap or pcapng" "$ROCELAB" inspect README.md
@@ -98,9 +126,30 @@ loss='.faults = [{link: "leaf0->h0", drop_every: 97}]'
     agrees "$loss"' | .workload[0].op = "read"' '.retransmitted_bytes > 0 and .naks == 0'
     agrees '.switch = {buffer: {size: "1MB"}, ecn: {kmin: "10KB", kmax: "400KB"}}' \
         '.cnps > 0 and .pause_frames > 0 and ([.queue_pairs[].cnps] | add) == .cnps
-        and .ce_packets == $run.totals.ecn_marks
-        and (([.pauses[].paused_ns] | add) / ([$run.ports[].paused_ns] | add) - 1 | fabs) < 0.001'
+        and .ce_packets == $run.totals.ecn_marks'
+    agrees '.nic += {timeout: "20us", cc: "none", mtu: 4096} | .switch.buffer.size = "2MB" | .workload[0].bytes = "1MB"' \
+        '$run.totals.drops == 0 and $run.totals.timeouts > 0 and [.findings[].code] - ["pauses", "ce_without_cnp"] == ["premature_timeout"]'
 }
+
+case_ "each port is paused for as long as the run says, at any rate"
+# Pauses that end with XON, and a storm's last one, which runs out. Stamps are cut to nanoseconds.
+# shellcheck disable=SC2016
+for rate in 25G 400G; do
+    agrees '.topology.rate = "'$rate'" | .hosts.h1.rate = "10G" | .switch.buffer.size = "500KB" | .nic += {cc: "none", timeout: "67ms"}
+            | .faults = [{link: "h0->leaf0", pause_storm: true, start: "5us", end: "10us"}]' \
+        '(.pauses | length) > 3 and (.pauses | length) == ([$run.ports[] | select(.paused_ns > 0)] | length)
+        and all(.pauses[]; . as $pause | (.interface | split("->") | reverse | join("->")) as $held |
+            (.rate_assumed | not) and
+            (.paused_ns - ($run.ports[] | select(.name == $held).paused_ns) | fabs) <= $pause.pause_frames + 1)'
+done
+
+case_ "a ring around a drop delivers what its last link carried, and no faster"
+incast=$(star 9 100G '.switch.buffer.size = "2MB" | .nic.dscp = 0 | .workload = [{kind: "incast", to: "h0", bytes: "1MB"}]')
+exits 0 "$ROCELAB" sim "$incast" --capture "$file" --capture-ring 100
+arrived=$(decode "$file" -Y 'frame.interface_name == "s0->h0" && !frame.comment' | wc -l)
+inspect "$file"
+holds ".dropped_frames > 0 and .delivered_bytes == $arrived * 4096 and all(.queue_pairs[]; .goodput_bps < 30e9)"
+holds '.findings[] | select(.code == "congestion").message | test("sent (that host )?[1-9]")'
 
 public=../shared/data/public/frames
 if [[ -d $public ]]; then

@@ -246,18 +246,187 @@ TEST(one_direction_alone_explains_only_long_silences)
     sends(0, 5), sends(3, 5);
     finish("unexplained_resends");
 
-    begin();
-    for (int attempt = 0; attempt < 8; attempt++, tap.now_ns += 67000000)
-        sends(0, 1);
-    finish("timeout no_progress");
-    assert_int_equal(TOTAL("timeouts"), 7);
-    assert_int_equal(TOTAL("delivered_bytes"), 0);
+    /* A SEND may be waiting for a receive, unless the way back is there to show that it is not. */
+    for (int variant = 0; variant < 3; variant++) {
+        begin();
+        if (variant == 2)
+            packet(OPCODE_CNP, 0, 0);
+        for (int attempt = 0; attempt < 8; attempt++, tap.now_ns += 67000000)
+            packet(variant ? OPCODE_SEND_ONLY : OPCODE_WRITE_ONLY, 0, 0);
+        finish((const char *[]){"timeout no_progress", "unexplained_resends",
+                                "timeout no_progress congestion"}[variant]);
+        assert_int_equal(TOTAL("timeouts"), variant == 1 ? 0 : 7);
+        assert_int_equal(TOTAL("delivered_bytes"), 0);
+        assert_non_null(strstr(TEXT("findings", "0", "message"), "lacks the way back"));
+    }
 
     begin();
     answer(7, SYNDROME_INVALID_REQUEST), answer(7, SYNDROME_NOT_READY), packet(OPCODE_CNP, 0, 0);
     finish("invalid_request receiver_not_ready congestion");
     assert_int_equal(FIRST("source_qp"), 17 + SENDERS_QP);
     assert_non_null(strstr(TEXT("findings", "1", "message"), "655.4 ms"));
+}
+
+static void move_to(uint32_t number, const char *link)
+{
+    tap.interface.number = number;
+    snprintf(tap.interface.name, sizeof(tap.interface.name), "%s", link);
+}
+
+static void lose_next(void)
+{
+    tap.loss = (struct recorded_loss){"tail", NULL, true};
+}
+
+TEST(with_no_answer_a_loss_and_what_it_spoils_are_not_delivered)
+{
+    for (uint32_t resent = 0; resent < 3; resent++) {
+        begin();
+        move_to(0, "h1->s0");
+        sends(0, 2), lose_next(), sends(3, 9), sends(3, 2 + resent);
+        finish(resent ? "unexplained_resends dropped" : "dropped");
+        assert_int_equal(TOTAL("delivered_bytes"), (3 + resent) * PAYLOAD);
+    }
+    /* UC takes up again at the next message. */
+    begin();
+    for (uint32_t psn = 0; psn < 8; psn++) {
+        if (psn == 1)
+            lose_next();
+        packet(OPCODES_OF_UC | (psn % 4 == 0   ? OPCODE_SEND_FIRST
+                                : psn % 4 == 3 ? OPCODE_SEND_LAST
+                                               : OPCODE_SEND_MIDDLE),
+               psn, 0);
+    }
+    finish("dropped");
+    assert_int_equal(TOTAL("delivered_bytes"), 5 * PAYLOAD);
+
+    begin();
+    move_to(0, "s0->h0");
+    for (uint32_t step = 0; step < 4; step++) {
+        if (step == 3)
+            lose_next(); /* a duplicate */
+        packet(OPCODE_READ_RESPONSE_ONLY, step % 3, SYNDROME_ACK);
+    }
+    finish("dropped");
+    assert_int_equal(TOTAL("delivered_bytes"), 3 * PAYLOAD);
+}
+
+TEST(what_is_still_in_a_queue_is_not_delivered)
+{
+    for (int is_datagram = 0; is_datagram < 2; is_datagram++) {
+        begin();
+        for (uint32_t step = 0; step < 12; step++) {
+            tap.qp = step < 4 ? 18 : 17;
+            move_to(step >= 10, step < 10 ? "h1->s0" : "s0->h0");
+            packet(is_datagram ? OPCODE_UD_SEND_ONLY : OPCODE_SEND_ONLY,
+                   step < 10 ? step : step - 5, 0);
+        }
+        finish("");
+        assert_int_equal(FIRST("delivered_bytes"), 0);
+        assert_int_equal(TOTAL("delivered_bytes"), 2 * PAYLOAD);
+    }
+}
+
+/* With its headers, FCS and gap, a SEND of 1024 B takes 1106 B: 1 us at 8.848 Gb/s. */
+TEST(goodput_at_line_rate_is_the_payloads_share_of_it)
+{
+    for (int64_t rate = 0; rate <= 8848000000; rate += 8848000000) {
+        begin();
+        tap.interface.rate = rate;
+        sends(0, 2);
+        finish("");
+        assert_near(FIRST("goodput_bps"), PAYLOAD * 8e6, 1);
+    }
+}
+
+TEST(a_timeout_is_premature_only_by_a_sign)
+{
+    enum {
+        NONE,
+        PAUSED,
+        OTHER_LINK,
+        OTHER_PRIORITY,
+        BRIEFLY_PAUSED,
+        PAUSED_AND_LOST,
+        VARIANTS
+    };
+    for (int variant = NONE; variant < VARIANTS; variant++) {
+        begin();
+        move_to(0, "h1->s0");
+        sends(0, 2);
+        if (variant == PAUSED_AND_LOST)
+            lose_next();
+        sends(3, 3);
+        move_to(1, variant == OTHER_LINK ? "s0->h2" : "s0->h1");
+        if (variant != NONE) {
+            pause_at(variant == BRIEFLY_PAUSED ? 90 : 10, 3 + (variant == OTHER_PRIORITY), 65535);
+            pause_at(100, 3 + (variant == OTHER_PRIORITY), 0);
+        }
+        move_to(0, "h1->s0");
+        tap.now_ns = 101000;
+        sends(0, 3), answer(3, SYNDROME_ACK);
+        finish((const char *[]){"timeout", "premature_timeout pauses", "timeout pauses",
+                                "timeout pauses lossy_class", "timeout pauses",
+                                "timeout dropped pauses"}[variant]);
+    }
+
+    begin();
+    move_to(0, "h1->s0"), sends(0, 3);
+    tap.now_ns += 20000;
+    sends(0, 0);
+    move_to(1, "s0->h0"), sends(0, 1);
+    finish("premature_timeout");
+    assert_int_equal(FIRST("premature_signs", "under_way"), 1);
+    assert_int_equal(FIRST("timeouts"), 1);
+}
+
+TEST(answers_that_no_resend_drew_show_that_the_originals_arrived)
+{
+    static const struct {
+        uint32_t last_sent, last_resent, acks[3];
+        const char *finding;
+    } cases[] = {
+        {1, 1, {1, 1}, "premature_timeout"},    /* two for one resend */
+        {9, 2, {4, 9}, "premature_timeout"},    /* progress beyond the resends, twice */
+        {9, 9, {4, 9, 9}, "premature_timeout"}, /* progress, and then the resends' own */
+        {9, 9, {9, 9, 9}, "timeout"},           /* an ACK was lost */
+        {9, 9, {4, 4, 9}, "timeout"},           /* a tail was */
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        begin();
+        sends(1, cases[i].last_sent);
+        tap.now_ns += 5000000;
+        sends(1, cases[i].last_resent);
+        for (size_t ack = 0; ack < 3 && cases[i].acks[ack]; ack++)
+            tap.id++, answer(cases[i].acks[ack], SYNDROME_ACK);
+        finish(cases[i].finding);
+    }
+}
+
+TEST(a_capture_may_start_at_a_nak)
+{
+    for (int has_originals = 0; has_originals < 2; has_originals++) {
+        begin();
+        answer(3, SYNDROME_SEQUENCE);
+        if (has_originals)
+            sends(8, 9);
+        sends(3, 9), answer(9, SYNDROME_ACK);
+        finish("packet_loss");
+        assert_int_equal(FIRST("resends", "nak", "nak_frame"), 1);
+        assert_int_equal(FIRST("retransmitted_packets"), has_originals ? 7 : 1);
+        assert_int_equal(FIRST("delivered_bytes"), 7 * PAYLOAD);
+    }
+}
+
+TEST(a_packet_that_is_filed_late_is_not_reordered)
+{
+    begin();
+    tap.now_ns = 2000, sends(0, 0);
+    tap.now_ns = 4000, sends(2, 2);
+    tap.now_ns = 3000, sends(1, 1);
+    tap.now_ns = 5000, answer(2, SYNDROME_ACK);
+    finish("time_runs_backwards");
+    assert_int_equal(TOTAL("backward_frames"), 1);
 }
 
 /* Each packet is seen again after the next, and marked by then. */
@@ -467,6 +636,13 @@ RUN_TESTS(cmocka_unit_test(go_back_n_is_told_from_selective_on_either_side_of_th
           cmocka_unit_test(a_gap_is_reordering_or_loss_or_the_fault_of_the_capture),
           cmocka_unit_test(a_dropped_record_is_no_transmission_and_a_lost_nak_asks_nothing),
           cmocka_unit_test(one_direction_alone_explains_only_long_silences),
+          cmocka_unit_test(with_no_answer_a_loss_and_what_it_spoils_are_not_delivered),
+          cmocka_unit_test(what_is_still_in_a_queue_is_not_delivered),
+          cmocka_unit_test(goodput_at_line_rate_is_the_payloads_share_of_it),
+          cmocka_unit_test(a_timeout_is_premature_only_by_a_sign),
+          cmocka_unit_test(answers_that_no_resend_drew_show_that_the_originals_arrived),
+          cmocka_unit_test(a_capture_may_start_at_a_nak),
+          cmocka_unit_test(a_packet_that_is_filed_late_is_not_reordered),
           cmocka_unit_test(copies_are_not_resends),
           cmocka_unit_test(a_capture_of_two_links_may_start_with_packets_between_them),
           cmocka_unit_test(queue_pairs_that_start_from_one_psn_are_paired_by_port),
