@@ -87,6 +87,9 @@ struct novelty copies_judge(struct recent_packets *recent, struct mirroring *mir
     learn(mirroring, packet, print);
     if (way < COPY_WAYS) {
         seen = set[way];
+        /* Its original may have left the sender before the capture began. */
+        if (packet->is_first_hop)
+            seen.vantage = packet->vantage;
         is_elsewhere = seen.vantage != packet->vantage;
         is_repeated = !is_elsewhere && is_mirrored(mirroring, &seen, packet, print, may_mirror);
     }

@@ -135,12 +135,12 @@ static bool is_host(const char *name, const char *end)
 }
 
 /* Our own switches keep the TTL, but name their links, as in "s0->h1". */
-static uint32_t way_to_go(const char *link, uint8_t ttl)
+static uint32_t way_to_go(const char *link, uint8_t ttl, bool is_first_hop)
 {
     const char *arrow = strstr(link, "->");
     if (arrow && is_host(arrow + 2, arrow + strlen(arrow)))
         return LAST_HOP;
-    return 1 + 2U * ttl + (arrow && is_host(link, arrow));
+    return 1 + 2U * ttl + is_first_hop;
 }
 
 enum decoded_kind decode_record(const struct capture_record *record, uint8_t scratch[DECODE_ROOM],
@@ -167,7 +167,9 @@ enum decoded_kind decode_record(const struct capture_record *record, uint8_t scr
     packet->traits = opcodes[headers->roce.opcode].traits;
     packet->is_whole = view.length >= wire_icrc_offset(headers) + ICRC_BYTES;
     packet->has_extensions = view.length >= headers->payload_offset;
-    packet->to_go = way_to_go(record->interface->name, headers->ttl);
+    const char *link = record->interface->name;
+    packet->is_first_hop = strstr(link, "->") && is_host(link, strstr(link, "->"));
+    packet->to_go = way_to_go(link, headers->ttl, packet->is_first_hop);
     /* A router changes the TTL and the MAC, and a VLAN interface the tag. */
     uint64_t hop = headers->source_mac << 16 | headers->vlan;
     uint64_t interface = (uint64_t)record->interface->number << 8 | headers->ttl;

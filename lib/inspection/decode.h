@@ -30,6 +30,7 @@ struct decoded {
     int64_t link_rate;    /* zero if the file does not say */
     bool is_whole;        /* up to the end of its ICRC */
     bool has_extensions;  /* if not, what is missing of them reads as zeros */
+    bool is_first_hop;    /* known to be on its sender's own link */
     uint32_t to_go;       /* less further along its path; LAST_HOP on the link to its receiver */
     uint32_t vantage;     /* differs between two places at which one packet was seen */
 };

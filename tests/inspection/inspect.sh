@@ -151,6 +151,15 @@ inspect "$file"
 holds ".dropped_frames > 0 and .delivered_bytes == $arrived * 4096 and all(.queue_pairs[]; .goodput_bps < 30e9)"
 holds '.findings[] | select(.code == "congestion").message | test("sent (that host )?[1-9]")'
 
+case_ "a ring's resends are those on the sender's link, though their originals came before it"
+exits 0 "$ROCELAB" sim config/watch.json --set stop=200ms --set 'faults.0={"link": "leaf0->h0", "drop": [3000]}' --capture "$file" --capture-ring 200
+read -r number source < <(decode "$file" -Y frame.comment -T fields -e frame.number -e ip.src)
+decode "$file" -Y "frame.number > $number && ip.src == $source && frame.interface_name matches \"^h\"" -T fields -e frame.number -e infiniband.bth.psn |
+    awk 'NR > 1 && $2 <= last {again = 1} again {print} {last = $2}' >"$scratch/resends"
+read -r number psn <"$scratch/resends"
+inspect "$file"
+holds ".retransmitted_bytes == $(wc -l <"$scratch/resends") * 4096 and any(.findings[].message; contains(\"at PSN $psn in frame $number\"))"
+
 public=../shared/data/public/frames
 if [[ -d $public ]]; then
     case_ "hardware NICs and NCCL"
