@@ -68,7 +68,7 @@ static json_t *list_names(const struct sonic *sonic)
         draft_note(sonic->import, "Of %zu ports, the %zu that are down are left out.", named,
                    named - json_object_size(names));
     for (int i = 0; !named && i < ASSUMED_PORTS; i++) {
-        char name[16];
+        char name[24];
         snprintf(name, sizeof(name), "Ethernet%d", i);
         json_object_set_new(names, name, json_null());
         draft_note(sonic->import, "No file names a port, so %d are assumed.", ASSUMED_PORTS);
