@@ -17,17 +17,18 @@ done
 
 # Writes a line a frame, for `count` to read. Leaves out pauses, and a guest's neighbour discovery.
 tabulate() {
-    decode "$1" "${preferences[@]}" -Y '!(macc || arp || icmpv6)' -T fields -E occurrence=f \
+    decode "$1" "${preferences[@]}" -Y '!(macc || arp || icmpv6)' -T fields -E occurrence=l \
         -e frame.interface_name -e infiniband.bth.opcode \
         -e infiniband.bth.destqp -e infiniband.bth.psn -e infiniband.aeth.syndrome -e vlan.id \
         -e ipv6.version -e frame.len -e _ws.malformed -e _ws.expert.severity \
         -e infiniband.cm.req.prim_reserved2 -e infiniband.cm.rep.reserved >"$table"
 }
 
-# count CONDITION: of the judged capture's frames, in awk.
+# count CONDITION: of the judged capture's frames, in awk. Severity 1048576 is our own comment on
+# a lost frame, and tshark's remarks come after it.
 count() {
     awk -F '\t' '{link = $1; opcode = $2; qp = $3; psn = $4; syndrome = $5; vlan = $6; ipv6 = $7; ipv4 = !ipv6; bytes = $8
-        faulty = $9 != "" || $10 != ""; reserved = $11 $12}'" $1 {n++} END {print n + 0}" "$table"
+        faulty = $9 != "" || $10 > 1048576; reserved = $11 $12}'" $1 {n++} END {print n + 0}" "$table"
 }
 
 some() { (($(count "$1") > 0)) || fail "no frame has $1"; }
