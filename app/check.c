@@ -1,11 +1,9 @@
 #include "experiment.h"
-#include "host/plugin.h"
 #include "input.h"
-#include "review/lossy_design.h"
 #include "telemetry/summary.h"
 
 /* A design that is meant to lose earns no warning, so silence must not pass for a promise. */
-static void print_all_clear(json_t *document)
+static void print_all_clear(enum lossy_part lossy_part)
 {
     static const char *const cautions[] = {
         [NONE_IS_LOSSY] = "Only a run, such as `rocelab sim`, shows whether anything is lost.",
@@ -14,18 +12,16 @@ static void print_all_clear(json_t *document)
         [ALL_IS_LOSSY] = "Its RoCE is lossy by design, without PFC: a run, such as `rocelab sim`, "
                          "shows what is lost.",
     };
-    struct scenario scenario;
-    struct problem unused;
-    bool is_read = scenario_read(&scenario, document, &machine_loaders, &unused) == 0;
     puts("The scenario is valid, and its design raises no warning.");
-    puts(cautions[is_read ? design_lossy_part(&scenario) : NONE_IS_LOSSY]);
-    scenario_release(&scenario);
+    puts(cautions[lossy_part]);
 }
 
 static int check(const struct options *options, struct problem *problem)
 {
+    enum lossy_part lossy_part = NONE_IS_LOSSY;
     /* The wall clock allows all that virtual time does. */
-    struct experiment experiment = {options, input_load(options, problem), .live = true};
+    struct experiment experiment = {options, input_load(options, problem), .live = true,
+                                    .lossy_part = &lossy_part};
     json_t *warnings = experiment.document ? experiment_check(&experiment, problem) : NULL;
     if (!warnings) {
         json_decref(experiment.document);
@@ -38,7 +34,7 @@ static int check(const struct options *options, struct problem *problem)
     else if (json_array_size(warnings))
         summary_print_warnings(stdout, warnings, NULL);
     else
-        print_all_clear(experiment.document);
+        print_all_clear(lossy_part);
     json_decref(experiment.document);
     json_decref(report);
     return EXIT_DONE;

@@ -379,6 +379,8 @@ json_t *experiment_check(const struct experiment *experiment, struct problem *pr
         live_expect(experiment->ports->live, &apparatus.fabric);
     if (warnings && experiment->facts)
         tell_facts(apparatus.scenario, experiment->facts);
+    if (warnings && experiment->lossy_part)
+        *experiment->lossy_part = design_lossy_part(apparatus.scenario);
     dismantle(&apparatus, NULL);
     return warnings;
 }

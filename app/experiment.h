@@ -4,6 +4,7 @@
 #include "host/detach.h"
 #include "host/report_file.h"
 #include "options.h"
+#include "review/lossy_design.h"
 #include "scenario/scenario.h"
 
 struct fabric;
@@ -44,6 +45,7 @@ struct experiment {
     struct report_file *report;    /* of this run alone; or NULL */
     json_t
         *facts; /* or NULL: experiment_check sets its `seed`, and `inputs` to the files it reads */
+    enum lossy_part *lossy_part; /* or NULL: experiment_check sets it */
 };
 
 /* Builds the fabric without running it. Returns its design warnings, or NULL. */
