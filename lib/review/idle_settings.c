@@ -77,14 +77,14 @@ static struct place nic_key(const struct scenario *scenario, const struct host_s
 }
 
 /* The first key of one of `nic`'s groups that any host has changed; empty if none has. */
-static struct place changed_in_nics(const struct scenario *scenario, const char *name)
+static struct place changed_in_nics(const struct scenario *scenario,
+                                    const struct nic_settings *plain, const char *name)
 {
-    struct nic_settings plain = plain_nic(scenario->nic.preset);
     struct group group;
-    find_group(&group, nic_table, name, &plain);
+    find_group(&group, nic_table, name, plain);
     for (uint32_t i = 0; i < scenario->host_count; i++) {
         const struct nic_settings *nic = &scenario->hosts[i].nic;
-        const char *key = nic->preset == plain.preset ? first_changed(&group, nic) : NULL;
+        const char *key = nic->preset == plain->preset ? first_changed(&group, nic) : NULL;
         if (key)
             return nic_key(scenario, &scenario->hosts[i], group, name, key);
     }
@@ -94,6 +94,7 @@ static struct place changed_in_nics(const struct scenario *scenario, const char 
 static void check_controllers(const struct fabric *fabric, json_t *warnings)
 {
     const struct scenario *scenario = fabric->scenario;
+    struct nic_settings plain = plain_nic(scenario->nic.preset);
     bool is_used[CC_KINDS] = {false};
     bool has_credits = false;
     for (uint32_t i = 0; i < scenario->host_count; i++) {
@@ -104,14 +105,15 @@ static void check_controllers(const struct fabric *fabric, json_t *warnings)
     }
     for (int kind = CC_DCQCN; kind < CC_PLUGIN; kind++) {
         struct place key =
-            is_used[kind] ? (struct place){""} : changed_in_nics(scenario, cc_names[kind]);
+            is_used[kind] ? (struct place){""} : changed_in_nics(scenario, &plain, cc_names[kind]);
         /* Grants travel in the class of CNPs. */
         if (*key.text && !(has_credits && strstr(key.text, ".cnp_")))
             warn_about(warnings, "controller_unused", key.text,
                        "no host runs %s, so this does nothing; set nic.cc to %s, or leave it out",
                        cc_names[kind], cc_names[kind]);
     }
-    struct place key = has_credits ? (struct place){""} : changed_in_nics(scenario, "credits");
+    struct place key =
+        has_credits ? (struct place){""} : changed_in_nics(scenario, &plain, "credits");
     if (*key.text)
         warn_about(warnings, "credits_are_off", key.text,
                    "no host uses receiver credits, so this does nothing; set nic.credits.enabled");
@@ -149,11 +151,12 @@ static struct place changed_but_off(const struct scenario *scenario, const char 
     uint32_t direction = 0;
     settings_read(&(struct reader){.problem = &unused}, switch_table, NULL, "", &plain);
     find_group(&group, switch_table, name, &plain);
+    const struct setting *enabled = member_named(group.members, "enabled");
     for (uint32_t i = 0; i < scenario->switch_count; i++) {
         for (uint32_t port = 0; port < scenario->switches[i].port_count; port++) {
             const struct switch_settings *settings =
                 scenario_port_settings(scenario, scenario->switches[i].directions[port]);
-            if (differs(&group, member_named(group.members, "enabled"), settings))
+            if (differs(&group, enabled, settings))
                 return (struct place){""};
             if (key || settings == last)
                 continue;
