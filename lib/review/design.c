@@ -19,6 +19,7 @@
 #include "review/mechanism_checks.h"
 #include "review/oversubscription.h"
 #include "review/switch_design.h"
+#include "review/uses.h"
 #include "scenario/setting.h"
 
 /* 4.096 µs × 2^14: the timeout that perftest and most verbs programs ask for. */
@@ -158,7 +159,7 @@ static void check_host_timers(const struct fabric *fabric, json_t *warnings)
         const struct host_spec *host = &scenario->hosts[i];
         if (!attachment_is_external(host->attach.kind))
             continue;
-        const struct switch_port *port = fabric_switch_port(fabric, 2 * host->cable + 1);
+        const struct switch_port *port = access_port(fabric, i);
         double deepest = design_queue_room(port, port->node->lossless, port->node->port_count - 1);
         picos wait = time_of_bytes((int64_t)deepest, port->port.rate);
         double wall = ((double)wait + 4 * (double)host->delay) * scenario->dilation;
