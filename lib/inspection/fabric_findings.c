@@ -17,11 +17,11 @@ static void find_drops(json_t *findings, json_t *drops)
         for (int known = 0; known < DROP_REASONS; known++)
             if (strcmp(drop_descriptions[known].name, reason) == 0)
                 about = drop_descriptions[known];
-        struct phrase remedy = {""};
-        APPEND(remedy.text, "To prevent it, %s.",
-               about.remedy ? about.remedy
-                            : "see that port's drops and queues in the run's result, and what "
-                              "`rocelab check` says of its scenario");
+        struct phrase remedy = phrase_of(
+            "To prevent it, %s.",
+            about.remedy ? about.remedy
+                         : "see that port's drops and queues in the run's result, and what "
+                           "`rocelab check` says of its scenario");
         const char *link = text_at(entry, "first_link");
         add_finding(findings, "dropped", *link ? link : "capture", remedy.text,
                     "%s dropped as `%s` (%s), first in frame %.0f.",
@@ -32,9 +32,7 @@ static void find_drops(json_t *findings, json_t *drops)
 
 static struct phrase phrase_hosts(const json_t *entry)
 {
-    struct phrase phrase = {""};
-    APPEND(phrase.text, "%s %s", text_at(entry, "from"), text_at(entry, "to"));
-    return phrase;
+    return phrase_of("%s %s", text_at(entry, "from"), text_at(entry, "to"));
 }
 
 /* By receiver, and by both hosts: only answers would match a CNP to its queue pair. */
@@ -54,11 +52,9 @@ static json_t *count_cnps(const json_t *queue_pairs)
 
 static struct phrase phrase_marks(const json_t *entry)
 {
-    struct phrase phrase = {""};
-    APPEND(phrase.text, "A switch set CE on %.0f of its %s (%.3g %%)",
-           number_at(entry, "ce_packets"), COUNTED(number_at(entry, "packets"), "data packet"),
-           100 * number_at(entry, "ce_share"));
-    return phrase;
+    return phrase_of("A switch set CE on %.0f of its %s (%.3g %%)", number_at(entry, "ce_packets"),
+                     COUNTED(number_at(entry, "packets"), "data packet"),
+                     100 * number_at(entry, "ce_share"));
 }
 
 static void find_unheeded_marks(json_t *findings, const json_t *unheeded)
@@ -82,22 +78,22 @@ static void find_heeded_marks(json_t *findings, const json_t *heeded, const json
     struct spread cnps = spread_of(heeded, PATH("cnps"));
     const json_t *marked = spread_of(heeded, PATH("ce_packets")).worst;
     const json_t *worst = marked ? marked : cnps.worst;
-    char message[512] = "None of its packets has CE at the capture point, but the";
+    struct phrase message = {"None of its packets has CE at the capture point, but the"};
     if (!worst)
         return;
     if (marked)
-        snprintf(message, sizeof(message), "%s, and its", phrase_marks(marked).text);
+        message = phrase_of("%s, and its", phrase_marks(marked).text);
     if (number_at(worst, "cnps"))
-        APPEND(message, " receiver sent %s", COUNTED(number_at(worst, "cnps"), "CNP"));
+        APPEND(message.text, " receiver sent %s", COUNTED(number_at(worst, "cnps"), "CNP"));
     else
-        APPEND(message, " receiver sent that host %s",
+        APPEND(message.text, " receiver sent that host %s",
                COUNTED(number_at(cnp_counts, phrase_hosts(worst).text), "CNP"));
     if (number_at(worst, "cnps_per_second"))
-        APPEND(message, " (%.0f a second)", number_at(worst, "cnps_per_second"));
+        APPEND(message.text, " (%.0f a second)", number_at(worst, "cnps_per_second"));
     add_finding(findings, "congestion", phrase_queue_pair(worst).text,
                 "This is congestion control at work. If goodput is too low, spread the load, or "
                 "raise the switches' ECN thresholds.",
-                "%s.%s", message, phrase_others(cnps, "CNP").text);
+                "%s.%s", message.text, phrase_others(cnps, "CNP").text);
 }
 
 static void find_congestion(json_t *findings, const json_t *document)
@@ -225,10 +221,9 @@ static void find_bad_icrc(json_t *findings, const struct inspection *inspection)
             "Look for NAT, for a hop that changes the IP ID, the DF bit or UDP ports, and for "
             "a tool that has anonymised the file. A changed DSCP, ECN, TTL or tag is harmless.";
     }
-    struct phrase where = {""};
     struct phrase others = {""};
-    APPEND(where.text, "%s -> %s", address_in_words(&worst->source, worst->ipv6).text,
-           address_in_words(&worst->destination, worst->ipv6).text);
+    struct phrase where = phrase_of("%s -> %s", address_in_words(&worst->source, worst->ipv6).text,
+                                    address_in_words(&worst->destination, worst->ipv6).text);
     if (inspection->bad_icrc > worst->bad_icrc)
         APPEND(others.text, " The capture has %lu such frames.", inspection->bad_icrc);
     add_finding(findings, "bad_icrc", where.text, remedy,

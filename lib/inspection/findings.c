@@ -34,28 +34,21 @@ struct spread spread_of(const json_t *list, const char *const *path)
 
 struct phrase phrase_count(double count, const char *noun)
 {
-    struct phrase phrase = {""};
-    APPEND(phrase.text, "%.0f %s%s", count, noun, count == 1 ? "" : "s");
-    return phrase;
+    return phrase_of("%.0f %s%s", count, noun, plural(count));
 }
 
 struct phrase phrase_queue_pair(const json_t *entry)
 {
-    struct phrase phrase = {""};
-    bool names_receiver = json_is_integer(json_object_get(entry, "qp"));
-    APPEND(phrase.text, "%s", text_at(entry, "from"));
-    if (!names_receiver)
-        APPEND(phrase.text, " QP 0x%x", (unsigned)number_at(entry, "source_qp"));
-    APPEND(phrase.text, " -> %s", text_at(entry, "to"));
-    if (names_receiver)
-        APPEND(phrase.text, " QP 0x%x", (unsigned)number_at(entry, "qp"));
-    return phrase;
+    const char *from = text_at(entry, "from");
+    const char *to = text_at(entry, "to");
+    if (json_is_integer(json_object_get(entry, "qp")))
+        return phrase_of("%s -> %s QP 0x%x", from, to, (unsigned)number_at(entry, "qp"));
+    return phrase_of("%s QP 0x%x -> %s", from, (unsigned)number_at(entry, "source_qp"), to);
 }
 
 struct phrase phrase_pauser(const json_t *entry)
 {
-    struct phrase phrase = {""};
-    APPEND(phrase.text, "%s", text_at(entry, "from"));
+    struct phrase phrase = phrase_of("%s", text_at(entry, "from"));
     if (text_at(entry, "interface"))
         APPEND(phrase.text, " on %s", text_at(entry, "interface"));
     return phrase;
@@ -72,8 +65,7 @@ struct phrase phrase_others(struct spread spread, const char *noun)
 
 struct phrase phrase_connection(const json_t *entry)
 {
-    struct phrase phrase = {""};
-    APPEND(phrase.text, "%s -> %s", text_at(entry, "from"), text_at(entry, "to"));
+    struct phrase phrase = phrase_of("%s -> %s", text_at(entry, "from"), text_at(entry, "to"));
     if (json_is_integer(json_object_get(entry, "port")))
         APPEND(phrase.text, " port %.0f", number_at(entry, "port"));
     return phrase;
@@ -91,11 +83,11 @@ bool has_seen(const json_t *resends, const char *clue)
 
 struct phrase phrase_cost(const json_t *entry, const json_t *resends)
 {
-    struct phrase phrase = {""};
     const char *recovery = text_at(entry, "recovery");
-    APPEND(phrase.text, "resent %s (%.3g %% of those that it sent)",
-           COUNTED(number_at(resends, "packets"), "packet"),
-           100 * number_at(resends, "packets") / number_at(entry, "packets"));
+    struct phrase phrase =
+        phrase_of("resent %s (%.3g %% of those that it sent)",
+                  COUNTED(number_at(resends, "packets"), "packet"),
+                  100 * number_at(resends, "packets") / number_at(entry, "packets"));
     if (recovery)
         APPEND(phrase.text, "%s",
                strcmp(recovery, "selective") == 0

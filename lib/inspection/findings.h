@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core/util.h"
+#include "report/quantity.h"
 #include "telemetry/cells.h"
 
 struct inspection;
@@ -29,11 +30,7 @@ struct spread {
 
 struct spread spread_of(const json_t *list, const char *const *path);
 
-struct phrase {
-    char text[200];
-};
-
-/* Such as "1 gap" and "2 gaps". */
+/* Such as "1 gap" and "2000 gaps": without the commas that `counted` puts in. */
 struct phrase phrase_count(double count, const char *noun);
 #define COUNTED(count, noun) (phrase_count((double)(count), noun).text)
 #define NANOSECONDS_TEXT(value) TIME_TEXT((value)*1e3)

@@ -31,29 +31,28 @@ static void find_sequence_naks(json_t *findings, const json_t *queue_pairs)
                     phrase_others(spread, "such NAK").text);
         return;
     }
-    char sequel[512] = "No resend follows in the capture.";
+    struct phrase sequel = {"No resend follows in the capture."};
     if (!number_at(spread.worst, "packets"))
-        snprintf(sequel, sizeof(sequel),
-                 "The capture lacks the sender's packets, and so any resend.");
+        sequel = phrase_of("The capture lacks the sender's packets, and so any resend.");
     else if (resends && has_seen(resends, "nak"))
-        snprintf(sequel, sizeof(sequel),
-                 "Resending starts at PSN %.0f in frame %.0f. The capture lacks the originals, so "
-                 "it cannot tell how many of the packets from there on are resends too.",
-                 number_at(resends, "psn"), number_at(resends, "frame"));
+        sequel = phrase_of(
+            "Resending starts at PSN %.0f in frame %.0f. The capture lacks the originals, so "
+            "it cannot tell how many of the packets from there on are resends too.",
+            number_at(resends, "psn"), number_at(resends, "frame"));
     else if (resends)
-        snprintf(sequel, sizeof(sequel),
-                 "Resending starts at PSN %.0f in frame %.0f: the sender %s. That packet %s.",
-                 number_at(resends, "psn"), number_at(resends, "frame"),
-                 phrase_cost(spread.worst, resends).text,
-                 has_seen(resends, "nothing")
-                     ? "was lost before it reached the capture point"
-                     : "had passed the capture point, so it was lost or overtaken after it");
+        sequel =
+            phrase_of("Resending starts at PSN %.0f in frame %.0f: the sender %s. That packet %s.",
+                      number_at(resends, "psn"), number_at(resends, "frame"),
+                      phrase_cost(spread.worst, resends).text,
+                      has_seen(resends, "nothing")
+                          ? "was lost before it reached the capture point"
+                          : "had passed the capture point, so it was lost or overtaken after it");
     add_finding(
         findings, "packet_loss", phrase_queue_pair(spread.worst).text, LOSS_REMEDY,
         "The receiver missed packets, and sent %s (PSN sequence error), first in frame %.0f "
         "for PSN %.0f. %s%s",
         COUNTED(number_at(naks, "count"), "NAK"), number_at(naks, "frame"), number_at(naks, "psn"),
-        sequel, phrase_others(spread, "such NAK").text);
+        sequel.text, phrase_others(spread, "such NAK").text);
 }
 
 static void find_lost_responses(json_t *findings, const json_t *queue_pairs)
