@@ -6,6 +6,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "core/text.h"
 #include "core/warning.h"
 #include "import/draft.h"
 #include "import/formats.h"
@@ -251,11 +252,10 @@ static int play(struct aicb *aicb, size_t index, enum pass pass)
             "as a `training` item",
             aicb->file.name, MAX_FLOWS);
     for (int64_t group = 0; group < aicb->gpus / groups.size; group++) {
-        char name[160];
-        int length =
-            snprintf(name, sizeof(name), "%zu %.80s, %s", index + 1, row->name, pass_names[pass]);
+        char name[160] = "";
+        APPEND(name, "%zu %.80s, %s", index + 1, row->name, pass_names[pass]);
         if (groups.size < aicb->gpus)
-            snprintf(name + length, sizeof(name) - (size_t)length, ", group %ld", group);
+            APPEND(name, ", group %ld", group);
         add_item(aicb, step,
                  group / groups.stride * groups.stride * groups.size + group % groups.stride,
                  json_text(name), blocks);

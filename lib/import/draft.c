@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "core/text.h"
 #include "core/warning.h"
 #include "scenario/document.h"
 #include "scenario/setting.h"
@@ -80,15 +81,13 @@ void draft_note_on(struct import *import, const char *settings, const char *form
 void draft_note_keys(struct import *import, const char *lead, json_t *keys)
 {
     char list[800] = "";
-    int used = 0;
     size_t left = json_object_size(keys);
-    for (void *at = json_object_iter(keys); at && used < 700;
+    for (void *at = json_object_iter(keys); at && strlen(list) < 700;
          at = json_object_iter_next(keys, at), left--)
-        used += snprintf(list + used, sizeof(list) - (size_t)used, "%s%.60s", used ? ", " : "",
-                         json_object_iter_key(at));
+        APPEND(list, "%s%.60s", *list ? ", " : "", json_object_iter_key(at));
     if (left)
         draft_note(import, "%s: %s and %zu more.", lead, list, left);
-    else if (used)
+    else if (*list)
         draft_note(import, "%s: %s.", lead, list);
     json_decref(keys);
 }

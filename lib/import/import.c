@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/text.h"
 #include "core/warning.h"
 #include "import/draft.h"
 #include "import/formats.h"
@@ -20,9 +21,7 @@ const struct importer *importer_find(const char *name, struct problem *problem)
     for (size_t i = 0; i < COUNT_OF(importers); i++) {
         if (strcmp(name, importers[i].name) == 0)
             return &importers[i];
-        size_t used = strlen(problem->text);
-        snprintf(problem->text + used, sizeof(problem->text) - used, "%s %s", i ? "," : "",
-                 importers[i].name);
+        APPEND(problem->text, "%s %s", i ? "," : "", importers[i].name);
     }
     return NULL;
 }

@@ -4,6 +4,7 @@
  */
 #include <string.h>
 
+#include "core/text.h"
 #include "import/draft.h"
 #include "import/sonic/sonic.h"
 
@@ -42,16 +43,14 @@ static void note_lossless_codes(struct sonic *sonic, const struct sonic_port *po
                                 const json_t *queues)
 {
     char list[4 * DSCP_VALUES + 1] = "";
-    int used = 0;
     for (size_t code = 0; code < json_array_size(queues); code++)
         if (port->lossless >> json_integer_value(json_array_get(queues, code)) & 1)
-            used +=
-                snprintf(list + used, sizeof(list) - (size_t)used, "%s%zu", used ? ", " : "", code);
+            APPEND(list, "%s%zu", *list ? ", " : "", code);
     draft_note_on(sonic->import, DSCP_SETTINGS,
                   "The hosts send with the customary DSCP %d, which is lossy on %.80s.",
                   SONIC_USUAL_DSCP, port->name);
     draft_note_on(sonic->import, CLASS_SETTINGS, "On %.80s %s%s.", port->name,
-                  used ? "RoCE is lossless if nic.dscp is one of " : "no DSCP is lossless", list);
+                  *list ? "RoCE is lossless if nic.dscp is one of " : "no DSCP is lossless", list);
 }
 
 /* Returns the queue of each DSCP, or NULL for a port that goes by PCP. */
