@@ -37,7 +37,7 @@ static const json_t *profile_of(struct sonic *sonic, const char *table,
 static const json_t *lossless_profile(struct sonic *sonic, const struct sonic_port *port, int group)
 {
     char name[128];
-    snprintf(name, sizeof(name), "pg_lossless_%ld_%.40s_profile", port->speed, port->cable);
+    snprintf(name, sizeof(name), SONIC_DERIVED_NAME, port->speed, port->cable);
     const json_t *profile = profile_of(sonic, "BUFFER_PG", port, group);
     profile = profile ? profile : sonic_row(sonic, "BUFFER_PROFILE", name);
     return profile ? profile : json_object_get(sonic->lookup, name);
@@ -85,7 +85,7 @@ static void find_pools(struct sonic *sonic, struct shares *shares)
 {
     const char *name;
     json_t *pool;
-    if (!json_object_size(json_object_get(sonic->tables, "BUFFER_POOL")))
+    if (!sonic_has_table(sonic, "BUFFER_POOL"))
         return;
     shares->lossless_pool = sonic_follow(sonic, shares->lossless_profile, "pool", "BUFFER_POOL");
     if (!shares->lossless_pool)

@@ -7,7 +7,6 @@
 #include "import/sonic/sonic.h"
 
 #define ASSUMED_CABLE "5m"
-#define DERIVED_PROFILE "pg_lossless_"
 
 enum {
     ASSUMED_PORTS = 9,
@@ -31,7 +30,7 @@ static const json_t *cables_of(const struct sonic *sonic, const char *port)
 /* Without a PORT table, a port that is down shows by the empty profiles that it is given. */
 static bool is_up(const struct sonic *sonic, const char *port)
 {
-    if (json_object_size(json_object_get(sonic->tables, "PORT")))
+    if (sonic_has_table(sonic, "PORT"))
         return strcmp(sonic_text(sonic_row(sonic, "PORT", port), "admin_status"), "up") == 0;
     return !strstr(sonic_text(sonic_indexed_row(sonic, "BUFFER_PG", port, 0), "profile"),
                    "zero_profile");
@@ -109,8 +108,8 @@ static int64_t guess_speed(struct sonic *sonic, const char *port)
     json_t *row;
     for (int group = 0; group < PRIORITIES; group++) {
         name = sonic_text(sonic_indexed_row(sonic, "BUFFER_PG", port, group), "profile");
-        if (strncmp(name, DERIVED_PROFILE, strlen(DERIVED_PROFILE)) == 0)
-            speed = strtol(name + strlen(DERIVED_PROFILE), NULL, 10);
+        if (strncmp(name, SONIC_DERIVED_PREFIX, strlen(SONIC_DERIVED_PREFIX)) == 0)
+            speed = strtol(name + strlen(SONIC_DERIVED_PREFIX), NULL, 10);
     }
     if (speed > 0 && speed <= 10000000)
         return speed;

@@ -187,15 +187,10 @@ static void write_watchdog(struct sonic *sonic, const struct sonic_port *port)
                      "POLL_INTERVAL");
 }
 
-static bool has_table(const struct sonic *sonic, const char *table)
-{
-    return json_object_size(json_object_get(sonic->tables, table));
-}
-
 void sonic_write_qos(struct sonic *sonic)
 {
-    bool has_maps = has_table(sonic, "PORT_QOS_MAP");
-    bool has_queues = has_table(sonic, "QUEUE");
+    bool has_maps = sonic_has_table(sonic, "PORT_QOS_MAP");
+    bool has_queues = sonic_has_table(sonic, "QUEUE");
     bool has_told = false;
     if (!has_maps) {
         draft_set(sonic->import->scenario, "switch.preset", json_string("sonic"));
@@ -230,7 +225,7 @@ void sonic_write_qos(struct sonic *sonic)
             write_marking(sonic, port);
             write_scheduler(sonic, port);
         }
-        if (has_table(sonic, "PFC_WD"))
+        if (sonic_has_table(sonic, "PFC_WD"))
             write_watchdog(sonic, port);
     }
 }

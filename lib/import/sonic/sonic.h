@@ -6,6 +6,10 @@
 
 #define SONIC_USUAL_DSCP 26
 
+/* The name of the profile that a switch derives from a port's speed and its cable. */
+#define SONIC_DERIVED_PREFIX "pg_lossless_"
+#define SONIC_DERIVED_NAME SONIC_DERIVED_PREFIX "%ld_%.40s_profile"
+
 struct sonic_port {
     const char *name;
     int64_t host;
@@ -29,6 +33,9 @@ struct sonic {
 
 /* Reads the files into `tables` and `lookup`. */
 int sonic_read_files(struct sonic *sonic);
+
+/* Whether it has any rows. */
+bool sonic_has_table(const struct sonic *sonic, const char *table);
 
 /* A table's row, which knows its own place for messages. These three give NULL for none. */
 json_t *sonic_row(const struct sonic *sonic, const char *table, const char *key);

@@ -34,6 +34,11 @@ enum {
     INDEXED_TABLES = 3
 };
 
+bool sonic_has_table(const struct sonic *sonic, const char *table)
+{
+    return json_object_size(json_object_get(sonic->tables, table));
+}
+
 json_t *sonic_row(const struct sonic *sonic, const char *table, const char *key)
 {
     return json_object_get(json_object_get(sonic->tables, table), key);
@@ -238,7 +243,7 @@ static int read_lookup(struct sonic *sonic, struct lines *lines)
                                 json_sprintf("%ld", speed), "cable", cable);
         for (size_t i = 2; i < lines->count; i++)
             json_object_set_new(row, columns[i - 2], json_text(lines->words[i]));
-        snprintf(text, sizeof(text), "pg_lossless_%ld_%.40s_profile", speed, cable);
+        snprintf(text, sizeof(text), SONIC_DERIVED_NAME, speed, cable);
         replace(sonic, sonic->lookup, text, row);
     } while (lines_next(lines));
     return 0;
