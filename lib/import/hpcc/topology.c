@@ -41,14 +41,17 @@ static int make_nodes(struct hpcc *hpcc, int64_t count)
 
 static int add_link(struct hpcc *hpcc, struct hpcc_link link)
 {
-    struct hpcc_link *room = list_extend(&hpcc->links, sizeof(link));
-    for (int end = 0; room && end < 2; end++) {
+    struct hpcc_link *added = list_extend(&hpcc->links, sizeof(link));
+    if (!added)
+        return FAIL_NO_MEMORY(hpcc->import->problem);
+    *added = link;
+    for (int end = 0; end < 2; end++) {
         struct list *links = &hpcc->nodes[link.ends[end]].links;
-        *room = link;
         LIST_APPEND(links, size_t, hpcc->links.count - 1);
-        room = links->is_short ? NULL : room;
+        if (links->is_short)
+            return FAIL_NO_MEMORY(hpcc->import->problem);
     }
-    return room ? 0 : FAIL_NO_MEMORY(hpcc->import->problem);
+    return 0;
 }
 
 /*
