@@ -1,10 +1,10 @@
 #include "dpdk/eal.h"
 
+#include <errno.h>
 #include <rte_eal.h>
 #include <rte_errno.h>
 #include <rte_log.h>
 #include <sched.h>
-#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -167,16 +167,9 @@ int eal_start(const struct live_settings *settings, uint32_t frames, uint32_t wo
 static int start_thread(pthread_t *thread, const cpu_set_t *cores, thread_body *body, void *context,
                         struct problem *problem)
 {
-    pthread_attr_t attributes;
-    sigset_t signals;
-    sigfillset(&signals);
-    pthread_attr_init(&attributes);
-    pthread_attr_setaffinity_np(&attributes, sizeof(*cores), cores);
-    pthread_attr_setsigmask_np(&attributes, &signals);
-    int error = pthread_create(thread, &attributes, body, context);
-    pthread_attr_destroy(&attributes);
-    return error ? FAIL(problem, "cannot start a thread (%s); raise `ulimit -u`", strerror(error))
-                 : 0;
+    if (helper_thread_start_on(thread, cores, body, context))
+        return 0;
+    return FAIL(problem, "cannot start a thread (%s); raise `ulimit -u`", strerror(errno));
 }
 
 int eal_start_helper(pthread_t *thread, thread_body *body, void *context, struct problem *problem)

@@ -6,6 +6,7 @@
 
 #include <pthread.h>
 
+#include "host/helper_thread.h"
 #include "scenario/scenario.h"
 
 /* Before it starts: a NIC to probe, with its driver's options, on a NUMA node or -1. */
@@ -24,8 +25,6 @@ int eal_start(const struct live_settings *settings, uint32_t frames, uint32_t wo
 bool eal_has_one_thread(void);
 
 /* The rest are for worker 0 to call. Its threads take no signals. */
-typedef void *thread_body(void *context);
-
 /* A thread that mostly sleeps, on any core but those of I/O. */
 int eal_start_helper(pthread_t *thread, thread_body *body, void *context, struct problem *problem);
 

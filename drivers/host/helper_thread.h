@@ -2,7 +2,14 @@
 #pragma once
 
 #include <pthread.h>
+#include <sched.h>
 #include <stdbool.h>
 
-/* On any core that the process had at its start, and deaf to signals. False with errno set. */
-bool helper_thread_start(pthread_t *thread, void *(*body)(void *), void *context);
+typedef void *thread_body(void *context);
+
+/* It is deaf to signals. False with errno set. */
+bool helper_thread_start_on(pthread_t *thread, const cpu_set_t *cores, thread_body *body,
+                            void *context);
+
+/* The same, on any core that the process had at its start. */
+bool helper_thread_start(pthread_t *thread, thread_body *body, void *context);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "core/util.h"
+
 enum {
     LINK_TYPE_ETHERNET = 1,
     NANOSECOND_DIGITS = 9,
@@ -57,7 +59,7 @@ void pcapng_write_interface(FILE *file, const char *name, uint64_t rate)
                            {speed_option, sizeof(speed_option)},
                            {&rate, sizeof(rate)},
                            {&end_of_options, sizeof(end_of_options)}};
-    write_block(file, PCAPNG_BLOCK_INTERFACE, parts, sizeof(parts) / sizeof(*parts));
+    write_block(file, PCAPNG_BLOCK_INTERFACE, parts, COUNT_OF(parts));
 }
 
 void pcapng_write_packet(FILE *file, const struct pcapng_packet *packet)

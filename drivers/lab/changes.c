@@ -32,19 +32,12 @@ static json_t *log_change(struct lab *lab, const char *lead, json_t *pairs)
     return entry;
 }
 
-static bool is_running(const struct question *question)
-{
-    if (question->lab->fabric->course.status != RUN_GOING)
-        problem_describe(question->problem, "the fabric is ending; start it again");
-    return question->lab->fabric->course.status == RUN_GOING;
-}
-
 /* NULL with the problem set unless it holds something. */
 static json_t *object_at(const struct question *question, const char *key, const char *example)
 {
     json_t *object = json_object_get(question->request, key);
     if (json_object_size(object))
-        return is_running(question) ? object : NULL;
+        return question_comes_too_late(question) ? NULL : object;
     problem_describe(question->problem, "expected `%s`, an object such as %s", key, example);
     return NULL;
 }
@@ -85,7 +78,7 @@ json_t *changes_clear_faults(const struct question *question)
             scenario->fault_count);
         return NULL;
     }
-    if (!is_running(question))
+    if (question_comes_too_late(question))
         return NULL;
     json_t *cleared = json_array();
     struct description what = {"cleared fault"};

@@ -71,8 +71,8 @@ static int prepare(struct live_capture *live, const struct question *question)
         return FAIL(question->problem,
                     "%s is being written; end that with `rocelab ctl end-capture`",
                     lab->capture->path);
-    if (lab->fabric->course.status != RUN_GOING)
-        return FAIL(question->problem, "the fabric is ending; start it again");
+    if (question_comes_too_late(question))
+        return -1;
     if (!path || *path != '/')
         return FAIL(question->problem, "expected `file`, a path that begins with /");
     snprintf(live->path, sizeof(live->path), "%s", path);

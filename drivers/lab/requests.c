@@ -175,12 +175,8 @@ static json_t *enter(const struct question *question)
     struct lab *lab = question->lab;
     const struct scenario *scenario = lab->fabric->scenario;
     struct site *site = find_site(question);
-    if (!site)
+    if (!site || question_comes_too_late(question))
         return NULL;
-    if (lab->fabric->course.status != RUN_GOING) {
-        problem_describe(question->problem, "the fabric is ending; start it again");
-        return NULL;
-    }
     /* Opened anew, because each program's must signal another process. */
     char lifeline[32];
     snprintf(lifeline, sizeof(lifeline), "/proc/self/fd/%d", lab->lifeline);

@@ -94,12 +94,26 @@ struct fate faults_judge(struct fault *faults, struct queue_pair_log *log,
     return fate;
 }
 
-picos faults_slowed_time(const struct fault *faults, const struct frame *frame, picos now)
+int64_t faults_rate(const struct fault *faults, picos now)
 {
     int64_t rate = UNLIMITED;
     for (const struct fault *fault = faults; fault; fault = fault->next)
         if (fault->slows && fault_is_active(fault->settings, now))
             rate = MIN(rate, fault->settings->rate);
+    return rate;
+}
+
+bool faults_have_outage(const struct fault *faults, picos now)
+{
+    for (const struct fault *fault = faults; fault; fault = fault->next)
+        if (fault_is_active(fault->settings, now) && fault_is_outage(fault->settings))
+            return true;
+    return false;
+}
+
+picos faults_slowed_time(const struct fault *faults, const struct frame *frame, picos now)
+{
+    int64_t rate = faults_rate(faults, now);
     return rate == UNLIMITED ? 0 : time_of_bytes(wire_bytes(frame->length), rate);
 }
 

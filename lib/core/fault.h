@@ -62,6 +62,11 @@ struct fate {
 struct fate faults_judge(struct fault *faults, struct queue_pair_log *log,
                          const struct frame *frame, picos now);
 
+/* To which faults have slowed the link at present; or UNLIMITED. */
+int64_t faults_rate(const struct fault *faults, picos now);
+
+bool faults_have_outage(const struct fault *faults, picos now);
+
 /* What a frame that starts now takes at the rate to which faults have slowed the link; or 0. */
 picos faults_slowed_time(const struct fault *faults, const struct frame *frame, picos now);
 

@@ -207,8 +207,7 @@ void outages_warn(const struct fabric *fabric, json_t *warnings)
             continue;
         warn_about(warnings, "reconvergence_outlasts_retries", "reconvergence",
                    "routes take %s to avoid %s, and %s makes its last try after %s, so flows that "
-                   "cross it "
-                   "fail; lower it, or raise nic.timeout or nic.retries",
+                   "cross it fail; lower it, or raise nic.timeout or nic.retries",
                    TIME_TEXT(scenario->reconvergence), fault_site(&scenario->faults[fault]),
                    host->name, TIME_TEXT(patience_of(&host->nic)));
         return;

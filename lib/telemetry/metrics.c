@@ -96,8 +96,6 @@ const struct subject_description subjects[SUBJECTS] = {
 };
 /* clang-format on */
 
-_Static_assert((int)NIC_COUNTERS <= MOST_METRICS && RUN_METRICS + TOTALS <= MOST_METRICS, "");
-
 struct metric metric_of(enum subject subject, size_t index)
 {
     static const struct metric *const tables[SUBJECTS] = {

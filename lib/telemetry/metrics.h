@@ -29,7 +29,6 @@ enum label_kind {
 
 enum {
     MOST_LABELS = 4,
-    MOST_METRICS = 32,
     /* How many metrics each subject has of its own. */
     RUN_METRICS = 4,
     PORT_METRICS = 14,

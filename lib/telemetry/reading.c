@@ -58,20 +58,14 @@ static void read_port(struct reading *reading, const struct fabric *fabric, uint
         of_switch ? &of_switch->bursts : &(const struct burst_watch){.fall = -1};
     struct drops drops = result_drops_of(fabric, direction);
     picos now = fabric_time_in(fabric, port->link.shard);
-    int64_t rate = port->rate;
-    bool is_down = false;
-    for (const struct fault *fault = port->link.faults; fault; fault = fault->next) {
-        if (!fault_is_active(fault->settings, now))
-            continue;
-        rate = fault->slows ? MIN(rate, fault->settings->rate) : rate;
-        is_down |= fault_is_outage(fault->settings);
-    }
+    int64_t slowed = faults_rate(port->link.faults, now);
     drops_add(all, &drops);
-    ADD_ROW(reading, SUBJECT_PORTS, PORT_METRICS, LABELS(direction), rate, is_down,
-            port->link.frames, port->link.bytes, port->queued.level, gauge_highest(&port->queued),
-            switch_marks_of(of_switch), port->xoff_frames, port->xon_frames,
-            nanoseconds(port_longest_paused_time(port, now)), drops.modelled_frames, bursts->count,
-            nanoseconds(bursts_time(bursts, now)), bursts->peak);
+    ADD_ROW(reading, SUBJECT_PORTS, PORT_METRICS, LABELS(direction), MIN(port->rate, slowed),
+            faults_have_outage(port->link.faults, now), port->link.frames, port->link.bytes,
+            port->queued.level, gauge_highest(&port->queued), switch_marks_of(of_switch),
+            port->xoff_frames, port->xon_frames, nanoseconds(port_longest_paused_time(port, now)),
+            drops.modelled_frames, bursts->count, nanoseconds(bursts_time(bursts, now)),
+            bursts->peak);
     for (uint32_t reason = 0; reason < DROP_REASONS; reason++)
         if (drops.frames[reason])
             add_row(reading, SUBJECT_DROPS, LABELS(direction, reason), &drops.frames[reason]);

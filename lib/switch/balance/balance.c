@@ -60,15 +60,13 @@ bool next_hops_hold(struct next_hops hops, uint16_t port)
 static double draining_time(const struct switch_port *port, int64_t bytes, picos now)
 {
     double time = balance_time_of(port, bytes);
-    for (const struct fault *fault = port->port.link.faults; RARELY(fault); fault = fault->next) {
-        if (!fault_is_active(fault->settings, now))
-            continue;
-        if (fault_is_outage(fault->settings))
-            return INFINITY;
-        if (fault->slows)
-            time = MAX(time, (double)time_of_bytes(bytes, fault->settings->rate));
-    }
-    return time;
+    const struct fault *faults = port->port.link.faults;
+    if (!RARELY(faults))
+        return time;
+    if (faults_have_outage(faults, now))
+        return INFINITY;
+    int64_t rate = faults_rate(faults, now);
+    return rate == UNLIMITED ? time : MAX(time, (double)time_of_bytes(bytes, rate));
 }
 
 double balance_wait_at(const struct switch_port *port, unsigned priority, picos now)
