@@ -68,6 +68,7 @@ static uint32_t change_ecn(struct order *order)
         struct switch_port *port = fabric_switch_port(order->fabric, direction);
         changed += port && set_thresholds(directive, port);
     }
+    order->fabric->was_retuned |= changed != 0;
     if (is_for_all)
         TELL(order, "%u ports:", changed);
     else

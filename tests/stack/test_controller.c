@@ -66,6 +66,8 @@ TEST(new_thresholds_move_the_queue)
         RIG_RUN(INCAST("{'when': 'last-hop', 'action': 'ecn', 'kmin': '40KB', 'kmax': '40KB'}"),
                 "'nic': {'cc': 'dctcp'}");
     assert_near(rig_real(rig, "ports.s0->h0.queue_p95_bytes"), 50000, 15000);
+    /* Its peak came under the old ones. */
+    assert_null(json_object_get(rig_value(rig, "ports.s0->h0.queues.0"), "kmin_bytes"));
     assert_int_equal(rig_figure(rig, "controller.action_count"), 1);
     rig_free(rig);
 }
