@@ -38,6 +38,8 @@ tools = [
   executable('reading_cost', 'tools/reading_cost.c', dependencies: host_drivers),
   executable('memif_peer', 'tools/memif_peer.c', dependencies: [dpdk_drivers, dpdk]),
 ]
+executable('mixed_flows', 'tools/mixed_flows.c', dependencies: host_drivers)
+executable('sched_pipeline', 'tools/sched_pipeline.c', dependencies: [dpdk_drivers, dpdk])
 
 system_environment = {
   'BUILD': meson.project_build_root(),
