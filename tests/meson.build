@@ -32,12 +32,21 @@ foreach name : unit_tests
   test(name, program, suite: 'unit', workdir: root, timeout: 600)
 endforeach
 
+client_needs = [dpdk_drivers, dpdk]
+client = declare_dependency(
+  link_with: static_library('client', 'tools/client.c', dependencies: client_needs),
+  dependencies: client_needs,
+)
 tools = [
   executable('bare_copy', 'tools/bare_copy.c', dependencies: host_drivers),
   executable('blast', 'tools/blast.c', dependencies: host_drivers),
   executable('reading_cost', 'tools/reading_cost.c', dependencies: host_drivers),
-  executable('memif_peer', 'tools/memif_peer.c', dependencies: [dpdk_drivers, dpdk]),
+  executable('memif_peer', 'tools/memif_peer.c', dependencies: client),
 ]
+
+# Only the benchmarks use these.
+executable('flood', 'tools/flood.c', dependencies: client)
+executable('one_at_a_time', 'tools/one_at_a_time.c', dependencies: client)
 executable('mixed_flows', 'tools/mixed_flows.c', dependencies: host_drivers)
 executable('sched_pipeline', 'tools/sched_pipeline.c', dependencies: [dpdk_drivers, dpdk])
 

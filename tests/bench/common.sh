@@ -5,9 +5,10 @@ shopt -s inherit_errexit
 
 build=${BUILD:?start this through tests/bench/run}
 # shellcheck disable=SC2034 # they are for the benchmarks
-rocelab=$build/app/rocelab rounds=${ROUNDS:-5} duration=${DURATION:-2}
+rocelab=$build/app/rocelab rounds=${ROUNDS:-5} duration=${DURATION:-1}
 scratch=$(mktemp -d)
 undo=()
+exec {errors}>&2 # for `fail`, where standard error is redirected
 
 clean_up() {
     local step
@@ -17,7 +18,7 @@ clean_up() {
 trap clean_up EXIT
 
 fail() {
-    echo "bench: $*" >&2
+    echo "bench: $*" >&"$errors"
     exit 1
 }
 

@@ -49,11 +49,12 @@ take_turns() {
     until has_figure rocelab && has_figure testpmd; do
         ((SECONDS < deadline)) || fail "a client did not finish: $(cat "$scratch"/*.client)"
         for who in rocelab testpmd; do
-            kill -CONT ${pair[$who]}
+            if has_figure $who; then continue; fi
+            kill -CONT ${pair[$who]} || has_figure $who || fail "$who or its client ended: $(<"$scratch/$who.client")"
             sleep 0.05
-            kill -STOP ${pair[$who]}
+            kill -STOP ${pair[$who]} || true
         done
-    done
+    done 2>/dev/null # testpmd can crash when its client leaves, by which time it has been measured
     end_jobs
     for who in rocelab testpmd; do note $who figure_of $who; done
 }

@@ -12,16 +12,21 @@ def figure:
 def spread: "\(median | figure) (\(min | figure) to \(max | figure))";
 
 def meets($target):
-    ($target | capture("^(?<side>at least|at most|over|under) (?<bound>[0-9.]+)$") // error("bad target"))
+    ($target | capture("^(?<side>at least|at most|over|under) (?<bound>[0-9.]+)(, or near)?$") // error("bad target"))
         as {$side, $bound}
     | ($bound | tonumber) as $bound
     | {"at least": (. >= $bound), "at most": (. <= $bound), over: (. > $bound), under: (. < $bound)}[$side];
 
 def padded($width): . + " " * ([$width - length, 1] | max);
 
-# $target is empty, or as in "at least 0.9". The median is held to it.
+def verdict($target):
+    if median | meets($target) then "met"
+    elif ($target | endswith("or near")) and any(meets($target)) then "within the spread"
+    else "MISSED" end;
+
+# $target is empty, or as in "at least 0.9". The median is held to it; with ", or near", some round.
 def row($title; $target):
     "  " + ($title | padded(40)) +
     if $target == "" then spread
-    else (spread | padded(30)) + "target \($target): " + if median | meets($target) then "met" else "MISSED" end
+    else (spread | padded(30)) + "target \($target): " + verdict($target)
     end;

@@ -53,6 +53,7 @@ start_switch() {
     await_line "$switch" "$scratch/log" "$1"
 }
 
+# shellcheck disable=SC2120 # its options are optional
 start_rocelab() { start_switch forwarding "$rocelab" run "$scratch/scenario.json" "$@"; }
 
 start_testpmd() {

@@ -9,12 +9,23 @@ lab=testbed/veth-lab
 within=("$lab" exec)
 undo+=("$lab down")
 
-arrived_at_h0() { $lab run h0 cat /sys/class/net/eth0/statistics/rx_packets; }
+# on_host NUMBER COMMAND...
+on_host() { $lab run "h$1" "${@:2}"; }
+interface_of() { echo eth0; }
+
+counter_of() { on_host "$1" cat "/sys/class/net/$(interface_of "$1")/statistics/$2"; }
+
+arrived_at_h0() { counter_of 0 rx_packets; }
 
 nanoseconds_used() { cat "/proc/$switch"/task/*/schedstat | awk '{sum += $1} END {printf "%.0f", sum}'; }
 
-# flood LENGTH: from h1 to h0. Prints how many frames.
-flood() { $lab run h1 taskset -c 0 "$build/tests/blast" eth0 1 0 "$1" 0 "$duration"; }
+# flood LENGTH: from h1 to h0. Prints how many frames it offered, those that found no room too.
+flood() {
+    local refused sent
+    refused=$(counter_of 1 tx_dropped)
+    sent=$(on_host 1 taskset -c 0 "$build/tests/blast" "$(interface_of 1)" 1 0 "$1" 0 "$duration")
+    echo $((sent + $(counter_of 1 tx_dropped) - refused))
+}
 
 # forwarded FRAMES NANOSECONDS OFFERED
 forwarded() { jq -n "{rate: ($1 * 1e9 / $2), share: ($1 / $3)}"; }
@@ -36,7 +47,7 @@ load_beside_spinner() {
 # measure_both TITLE NAME LENGTH: the functions NAME_testpmd and NAME_rocelab print a rate.
 measure_both() {
     measure "$1, $3 B, per second of the switch's processor time" both "$2" "$3"
-    rows_beside_testpmd "at least 1" .rate
+    rows_beside_testpmd "at least 1, or near" .rate
     over_rounds 'map(.testpmd, .rocelab | select(.share >= 0.98)) | select(length > 0) |
         "  the load was the limit in \(length) runs"'
 }
