@@ -55,13 +55,20 @@ void traffic_review_pauses(struct fabric *fabric)
     }
 }
 
-static int latest_first(const void *left, const void *right)
+/*
+ * `flows_by_start` fills from its end, in the order of release, except that the flow that starts
+ * last stays in front.
+ */
+static void release_flow(struct fabric *fabric, struct flow *flow, picos start)
 {
-    const struct flow *a = *(struct flow *const *)left;
-    const struct flow *b = *(struct flow *const *)right;
-    if (a->start != b->start)
-        return a->start > b->start ? -1 : 1;
-    return (a < b) - (a > b);
+    struct flow **front = &fabric->flows_by_start[--fabric->flows_held];
+    flow->start = start;
+    front[0] = flow;
+    if (fabric->flows_held + 1 < fabric->scenario->flow_count && front[1]->start > start) {
+        front[0] = front[1];
+        front[1] = flow;
+    }
+    flow_schedule(flow);
 }
 
 bool traffic_start(struct fabric *fabric)
@@ -71,35 +78,20 @@ bool traffic_start(struct fabric *fabric)
     struct stripe *stripes = ARENA_ARRAY(&fabric->arena, struct stripe, scenario->stripe_count);
     if (!fabric->flows_by_start || !stripes || !start_hosts(fabric) || !domains_build(fabric))
         return false;
+    fabric->flows_held = scenario->flow_count;
     for (uint32_t i = 0; i < scenario->flow_count; i++) {
         const struct flow_spec *spec = &scenario->flows[i];
-        struct flow *flow = fabric->flows_by_start[i] = &fabric->flows[i];
+        struct flow *flow = &fabric->flows[i];
         if (!spec->is_scale_up &&
             !flow_connect(flow, spec, stripes, &fabric->hosts[spec->from].modelled->flows,
                           &host_receiver(&fabric->hosts[spec->to])->flows))
             return false;
         fabric->flows_connected++;
         stripes += flow->stripe_count;
-        if (spec->item->after.count || spec->item->job_spec)
-            fabric->flows_held++;
-        else
-            flow->start = spec->start;
+        if (!spec->item->after.count && !spec->item->job_spec)
+            release_flow(fabric, flow, spec->start);
     }
-    qsort(fabric->flows_by_start, scenario->flow_count, sizeof(struct flow *), latest_first);
-    for (uint32_t i = scenario->flow_count; i > fabric->flows_held; i--)
-        flow_schedule(fabric->flows_by_start[i - 1]);
     return ideals_find(fabric) && jobs_start(fabric);
-}
-
-/* An item's own flows are in the order of their start. */
-static void merge_by_start(struct fabric *fabric, struct flow *flows, uint32_t count)
-{
-    struct flow **end = fabric->flows_by_start + fabric->scenario->flow_count;
-    struct flow **others = fabric->flows_by_start + fabric->flows_held;
-    fabric->flows_held -= count;
-    for (struct flow **place = others - count; count; place++)
-        *place =
-            others < end && (*others)->start > flows[count - 1].start ? *others++ : &flows[--count];
 }
 
 void traffic_begin_item(struct fabric *fabric, const struct workload_item *item, picos now)
@@ -113,12 +105,9 @@ void traffic_begin_item(struct fabric *fabric, const struct workload_item *item,
             const struct flow_spec *spec = &fabric->scenario->raw_flows[i];
             raw_host_begin(&fabric->hosts[spec->from].modelled->raw, i, spec, now);
         } else {
-            fabric->flows[i].start = time_after(now, fabric->flows[i].spec->start);
-            flow_schedule(&fabric->flows[i]);
+            release_flow(fabric, &fabric->flows[i], time_after(now, fabric->flows[i].spec->start));
         }
     }
-    if (item->kind != WORKLOAD_RAW)
-        merge_by_start(fabric, fabric->flows + item->first_flow, item->flow_count);
 }
 
 void traffic_release(struct fabric *fabric)

@@ -112,13 +112,24 @@ static void write_flow(struct series *series, struct flow_totals *kept, picos no
         write_variables(series, flow, now);
 }
 
+static void add_started_flows(struct series *series, picos now)
+{
+    const struct fabric *fabric = series->probe.fabric;
+    for (; series->flows_unseen > fabric->flows_held; series->flows_unseen--) {
+        const struct flow *flow = fabric->flows_by_start[series->flows_unseen - 1];
+        /* Until it starts, the one in front can move further forward. */
+        if (series->flows_unseen - 1 == fabric->flows_held && flow->start > now)
+            break;
+        start_list_add(&series->unstarted, &series->tickets[flow - fabric->flows], flow->start);
+    }
+    for (const struct start_ticket *ticket; (ticket = start_list_take(&series->unstarted, now));)
+        series->flows[series->flow_count++] =
+            (struct flow_totals){.flow = &fabric->flows[ticket - series->tickets]};
+}
+
 static void write_flows(struct series *series, picos now)
 {
-    struct flow *const *by_start = series->probe.fabric->flows_by_start;
-    while (series->flows_unstarted > series->probe.fabric->flows_held &&
-           by_start[series->flows_unstarted - 1]->start <= now)
-        series->flows[series->flow_count++] =
-            (struct flow_totals){.flow = by_start[--series->flows_unstarted]};
+    add_started_flows(series, now);
     uint32_t going = 0;
     for (uint32_t i = 0; i < series->flow_count; i++) {
         write_flow(series, &series->flows[i], now);
@@ -151,8 +162,9 @@ bool series_init(struct series *series, struct fabric *fabric)
         .interval = interval,
         .ports = ARENA_ARRAY(&fabric->arena, struct port_totals, 2 * (size_t)scenario->cable_count),
         .flows = ARENA_ARRAY(&fabric->arena, struct flow_totals, scenario->flow_count),
-        .flows_unstarted = scenario->flow_count};
-    return series->ports && series->flows && probe_init(&series->probe, fabric);
+        .flows_unseen = scenario->flow_count,
+        .tickets = ARENA_ARRAY(&fabric->arena, struct start_ticket, scenario->flow_count)};
+    return series->ports && series->flows && series->tickets && probe_init(&series->probe, fabric);
 }
 
 void series_start(struct series *series, FILE *ports, FILE *flows, FILE *variables)

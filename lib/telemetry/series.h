@@ -11,7 +11,10 @@ struct series {
     picos interval;
     struct port_totals *ports;
     struct flow_totals *flows; /* those that have started, until the row in which they end */
-    uint32_t flow_count, flows_unstarted;
+    uint32_t flow_count;
+    uint32_t flows_unseen; /* the front part of the fabric's `flows_by_start` */
+    struct start_list unstarted;
+    struct start_ticket *tickets; /* by flow */
 };
 
 /* In the fabric's memory. False when that is short. */

@@ -218,14 +218,24 @@ void flow_disconnect(struct flow *flow)
     }
 }
 
+struct flow *flow_take_due(struct start_list *list, picos time)
+{
+    struct start_ticket *ticket = start_list_take(list, time);
+    if (!ticket)
+        return NULL;
+    struct flow *flow = CONTAINER_OF(ticket, struct flow, ticket);
+    flow->has_started = true;
+    return flow;
+}
+
 static void launch(struct event *event, picos now)
 {
     struct flow_host *host = CONTAINER_OF(event, struct flow_host, launch);
     nic_enter(host->nic);
-    while (host->waiting.first && host->waiting.first->start <= now)
-        flow_ring(start_list_take(&host->waiting), now);
+    for (struct flow *flow; (flow = flow_take_due(&host->waiting, now));)
+        flow_ring(flow, now);
     if (host->waiting.first)
-        event_arm(event, host->waiting.first->start);
+        event_arm(event, start_list_next(&host->waiting));
     nic_leave(host->nic, now);
 }
 
@@ -238,8 +248,8 @@ void flow_schedule(struct flow *flow)
     struct flow_host *host = flow_host_of(flow->stripes->requester);
     for (uint32_t i = 0; flow->spec->item->flow.deadline && i < flow->stripe_count; i++)
         flow->stripes[i].requester->settings.epoch = flow->start;
-    start_list_add(&host->waiting, flow);
-    event_arm(&host->launch, host->waiting.first->start);
+    start_list_add(&host->waiting, &flow->ticket, flow->start);
+    event_arm(&host->launch, start_list_next(&host->waiting));
 }
 
 bool flow_host_init(struct flow_host *host, struct nic *nic)

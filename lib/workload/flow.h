@@ -37,24 +37,24 @@ struct flow {
     _Alignas(64) const struct flow_spec *spec;
     struct stripe *stripes; /* all with the same settings */
     uint32_t stripe_count;
+    bool is_sprayed;                    /* some switch spreads its packets one by one */
     struct scale_up_transfer *transfer; /* instead of stripes; or NULL */
     struct conduit *conduit;            /* if a job gives it its messages */
     picos round_trip;                   /* of a full packet in an idle fabric */
     int64_t path_rate;                  /* the most that its paths can carry */
-    bool is_sprayed;                    /* some switch spreads its packets one by one */
     picos unloaded_time;                /* alone in the fabric, with no window to hold it */
     int64_t delivered_before_measuring;
 
     /* The requester's. */
     picos start;                  /* NEVER while its item waits for another */
     struct flow_watcher *watcher; /* or NULL */
-    struct flow *next_to_start;
-    bool has_started;
+    struct start_ticket ticket;
     int64_t completed_messages; /* on every stripe */
     int64_t due_messages;       /* these two with a period */
     struct event beat;
     picos ended; /* or NEVER */
     enum work_status error;
+    bool has_started;
 };
 
 /* All that return bool are false when memory is short. */
@@ -81,8 +81,11 @@ static inline int64_t stripe_part_of(const struct stripe *stripe, int64_t length
     return equal_part(length, stripe->flow->stripe_count, stripe - stripe->flow->stripes);
 }
 
-/* Has its requester begin at its `start`. Cheapest in the order of those times. */
+/* Has its requester begin at its `start`. */
 void flow_schedule(struct flow *flow);
+
+/* Takes the first from a list of flows, if it starts by `time`; it has then started. Or NULL. */
+struct flow *flow_take_due(struct start_list *list, picos time);
 
 /* Tells its watcher, the first time. */
 void flow_end(struct flow *flow, picos now);

@@ -9,6 +9,8 @@ enum {
     FIRST_QUEUE_PAIR = 0x100
 };
 
+#define PLACES_APART (UINT64_C(1) << 32)
+
 static struct headers headers_for(const struct path *path, uint64_t own_mac, uint32_t index)
 {
     struct headers headers = path_headers(path, own_mac, 0, FIRST_QUEUE_PAIR + index);
@@ -30,22 +32,47 @@ static void finish(struct raw_flow *flow, picos time)
         flow->watcher->ended(flow->watcher, true, time);
 }
 
-/* Finds which flows are due by the time the link is free, and sets the timer for the others. */
+/* Each comes back to its own place among the turns. */
+static void admit_started(struct raw_host *host, picos time)
+{
+    uint64_t origin = host->turn->place;
+    for (struct start_ticket *ticket; (ticket = start_list_take(&host->unstarted, time));) {
+        struct raw_flow *flow = CONTAINER_OF(ticket, struct raw_flow, ticket);
+        struct raw_flow *before = host->turn;
+        while (before->next_under_way != host->turn &&
+               before->next_under_way->place - origin < flow->place - origin)
+            before = before->next_under_way;
+        flow->next_under_way = before->next_under_way;
+        before->next_under_way = flow;
+    }
+}
+
+/*
+ * Finds which flows are due by the time the link is free, and sets the timer for the others. Those
+ * that are not under way are set aside, so that they cost nothing for each frame.
+ */
 static void review(struct raw_host *host, picos link_free)
 {
+    admit_started(host, link_free);
     unsigned waiting = 0;
-    picos next = NEVER;
-    struct raw_flow *flow = host->turn;
+    picos next = start_list_next(&host->unstarted);
+    struct raw_flow *before = host->turn;
+    struct raw_flow *flow;
     do {
-        flow = flow->next;
+        flow = before->next_under_way;
         if (!flow->finished && MAX(link_free, flow->due) >= flow->end)
             finish(flow, MAX(link_free, flow->end));
-        if (flow->finished)
-            continue;
-        if (flow->due <= link_free)
+        if (!flow->finished && flow->due <= link_free)
             waiting |= 1U << flow->priority;
-        else
+        else if (!flow->finished)
             next = MIN(next, flow->due);
+        if (flow == host->turn || (!flow->finished && flow->start <= link_free)) {
+            before = flow;
+            continue;
+        }
+        before->next_under_way = flow->next_under_way;
+        if (!flow->finished)
+            start_list_add(&host->unstarted, &flow->ticket, flow->start);
     } while (flow != host->turn);
     nic_stack_waits(host->nic, waiting);
     if (next != NEVER)
@@ -102,9 +129,10 @@ static void advance(struct raw_flow *flow, const struct frame *frame, picos link
 
 static struct raw_flow *next_due_flow(struct raw_host *host, unsigned ready, picos now)
 {
+    admit_started(host, now);
     struct raw_flow *flow = host->turn;
     do {
-        flow = flow->next;
+        flow = flow->next_under_way;
         if (!flow->finished && flow->due <= now && now < flow->end &&
             (ready & 1U << flow->priority))
             return host->turn = flow;
@@ -176,14 +204,39 @@ void raw_host_add(struct raw_host *host, uint32_t index, const struct flow_spec 
     flow->priority = classify(nic->classes, &flow->headers);
 }
 
+/* Leaves most places free after the turn, and drops the finished. */
+static void respace(struct raw_flow *turn)
+{
+    uint64_t place = 0;
+    struct raw_flow *flow = turn;
+    do {
+        while (flow->next != turn && flow->next->finished)
+            flow->next = flow->next->next;
+        flow = flow->next;
+        flow->place = place += PLACES_APART;
+    } while (flow != turn);
+}
+
+static void insert_after(struct raw_flow *turn, struct raw_flow *flow)
+{
+    if (turn->next->place - turn->place == 1)
+        respace(turn);
+    uint64_t free_places = turn->next->place - turn->place - 1;
+    flow->place = turn->place + MIN(free_places / 2 + 1, PLACES_APART);
+    flow->next = turn->next;
+    flow->next_under_way = turn->next_under_way;
+    turn->next = turn->next_under_way = flow;
+}
+
 void raw_host_begin(struct raw_host *host, uint32_t index, const struct flow_spec *spec, picos now)
 {
     struct raw_flow *flow = &host->all_flows[index];
     flow->start = flow->due = time_after(now, spec->start);
     flow->end = time_after(now, flow->settings->end);
-    flow->next = host->turn ? host->turn->next : flow;
     if (host->turn)
-        host->turn->next = flow;
+        insert_after(host->turn, flow);
+    else
+        flow->next = flow->next_under_way = flow;
     host->turn = flow;
     event_arm(&host->timer, now);
 }

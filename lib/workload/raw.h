@@ -6,11 +6,15 @@
 
 #include "nic/nic.h"
 #include "workload/settings.h"
+#include "workload/start_list.h"
 
 struct raw_flow {
     /* The sender's. */
     const struct raw_settings *settings;
-    struct raw_flow *next; /* of the same host, in a ring */
+    struct raw_flow *next; /* of the same host, in a ring, which a finished one may leave */
+    struct raw_flow *next_under_way; /* the same ring, without most that are not */
+    uint64_t place;                  /* rises round the ring, modulo 2^64 */
+    struct start_ticket ticket;
     uint32_t index, from, to;
     uint8_t priority;
     uint16_t overhead; /* of a frame, over its payload */
@@ -36,7 +40,8 @@ struct raw_flow {
 struct raw_host {
     struct nic_stack stack;
     struct nic *nic;
-    struct raw_flow *turn; /* the flow served last */
+    struct raw_flow *turn; /* the flow served last, which is in both rings */
+    struct start_list unstarted;
     struct raw_flow *all_flows;
     struct event timer;
 };

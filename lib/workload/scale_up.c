@@ -62,8 +62,8 @@ static void share_out(struct scale_up_domain *domain)
 
 static picos next_start(const struct scale_up_domain *domain)
 {
-    const struct flow *first = domain->waiting.first;
-    return first ? time_after(first->start, domain->latency) : NEVER;
+    picos start = start_list_next(&domain->waiting);
+    return start == NEVER ? NEVER : time_after(start, domain->latency);
 }
 
 static void await_change(struct scale_up_domain *domain)
@@ -79,7 +79,7 @@ static struct scale_up_transfer *move_on(struct scale_up_domain *domain, picos n
     struct scale_up_transfer *through = NULL;
     for (struct scale_up_transfer **place = &domain->moving; *place;) {
         struct scale_up_transfer *each = *place;
-        if (end_of(each) > now) {
+        if (each->end > now) {
             each->left = left_at(each, now);
             place = &each->next;
             continue;
@@ -105,14 +105,16 @@ static void change(struct event *event, picos now)
     }
     domain->is_changing = false;
     while (next_start(domain) <= now) {
-        struct scale_up_transfer *transfer = start_list_take(&domain->waiting)->transfer;
+        struct scale_up_transfer *transfer = flow_take_due(&domain->waiting, NEVER)->transfer;
         transfer->next = domain->moving;
         domain->moving = transfer;
     }
     share_out(domain);
     domain->next_change = NEVER;
-    for (const struct scale_up_transfer *each = domain->moving; each; each = each->next)
-        domain->next_change = MIN(domain->next_change, end_of(each));
+    for (struct scale_up_transfer *each = domain->moving; each; each = each->next) {
+        each->end = end_of(each);
+        domain->next_change = MIN(domain->next_change, each->end);
+    }
     await_change(domain);
 }
 
@@ -130,7 +132,7 @@ void transfer_schedule(struct scale_up_transfer *transfer, int64_t bytes)
 {
     transfer->asked += bytes;
     transfer->left = (double)bytes;
-    start_list_add(&transfer->domain->waiting, transfer->flow);
+    start_list_add(&transfer->domain->waiting, &transfer->flow->ticket, transfer->flow->start);
     await_change(transfer->domain);
 }
 
@@ -143,7 +145,7 @@ void transfer_cancel(struct scale_up_transfer *transfer, picos now)
     if (*place)
         *place = transfer->next;
     else
-        start_list_remove(&domain->waiting, transfer->flow);
+        start_list_remove(&domain->waiting, &transfer->flow->ticket);
     transfer->asked -= llround(MAX(left_at(transfer, now), 0));
     transfer->left = transfer->rate = 0;
     domain->next_change = now;

@@ -14,6 +14,8 @@ struct scale_up_link {
     double asked; /* room in which to add up a workload's bytes */
 };
 
+struct flow;
+
 struct scale_up_transfer {
     struct scale_up_domain *domain;
     struct flow *flow;
@@ -22,6 +24,7 @@ struct scale_up_transfer {
     int64_t asked; /* of it in all */
     double left;   /* bytes, when the domain last changed */
     double rate;   /* bytes a picosecond */
+    picos end;     /* at that rate */
 };
 
 struct scale_up_domain {

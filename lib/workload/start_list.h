@@ -1,17 +1,43 @@
-/* Flows that wait for their `start`, the earliest first. */
+/*
+ * Whatever waits for its start: the earliest first, and ties in the order of adding. It is a
+ * pairing heap, which starts that are added in order make a plain list.
+ */
 #pragma once
 
-struct flow;
+#include <stddef.h>
 
-struct start_list {
-    struct flow *first, *last_added;
+#include "core/time.h"
+
+/* A member of what waits. All zeros at first. */
+struct start_ticket {
+    picos time;
+    uint64_t number;
+    struct start_ticket *child, *sibling;
+    struct start_ticket **holder; /* what points to it; NULL unless it waits */
 };
 
-/* Cheapest in the order of their starts. */
-void start_list_add(struct start_list *list, struct flow *flow);
+/* All zeros at first. It must stay where it is. */
+struct start_list {
+    struct start_ticket *first, *last_added;
+    uint64_t added;
+};
+
+void start_list_add(struct start_list *list, struct start_ticket *ticket, picos time);
 
 /* If it is there. */
-void start_list_remove(struct start_list *list, struct flow *flow);
+void start_list_remove(struct start_list *list, struct start_ticket *ticket);
 
-/* Takes the first, which has thereby started. */
-struct flow *start_list_take(struct start_list *list);
+static inline picos start_list_next(const struct start_list *list)
+{
+    return list->first ? list->first->time : NEVER;
+}
+
+/* Removes the first, if it starts by `time`; or gives NULL. */
+static inline struct start_ticket *start_list_take(struct start_list *list, picos time)
+{
+    struct start_ticket *first = list->first;
+    if (!first || first->time > time)
+        return NULL;
+    start_list_remove(list, first);
+    return first;
+}

@@ -44,12 +44,13 @@ TEST(a_released_flow_takes_its_turn_among_those_that_wait_for_their_start)
         FLOW("'from': 'h1', 'to': 'h0', 'start': '300us'") ","
         FLOW("'from': 'h1', 'to': 'h0', 'after': 'a', 'start': '190us'") ","
         FLOW("'from': 'h1', 'to': 'h0', 'after': 'a'")));
-    static const picos latest_first[] = {300, 200, 100, 10};
-    for (size_t i = 0; i < COUNT_OF(latest_first); i++) {
-        const struct flow *flow = rig->fabric.flows_by_start[i];
-        assert_int_equal(flow->start, latest_first[i] * MICROSECOND);
+    static const picos starts[] = {100, 300, 200, 10};
+    for (size_t i = 0; i < COUNT_OF(starts); i++) {
+        const struct flow *flow = &rig->fabric.flows[i];
+        assert_int_equal(flow->start, starts[i] * MICROSECOND);
         assert_near(to_nanoseconds(flow->ended - flow->start), FLOW_TIME_NS, 1);
     }
+    assert_int_equal(rig->fabric.flows_by_start[0]->start, 300 * MICROSECOND);
     rig_free(rig);
 }
 
