@@ -176,10 +176,22 @@ static void assess(struct fabric *fabric, const struct wait_graph *graph)
     free(haul.is_caught);
 }
 
+/* Only an event can hold a port, so an idle fabric's ports need not be visited again and again. */
+static bool is_still_clear(const struct fabric *fabric)
+{
+    for (uint32_t i = 0; i < fabric->shard_count; i++)
+        if (fabric->shards[i].events.now >= fabric->pauses->blockage.clear_at)
+            return false;
+    return true;
+}
+
 void blockage_survey(struct fabric *fabric, picos now)
 {
     struct blockage *blockage = &fabric->pauses->blockage;
+    if (is_still_clear(fabric))
+        return;
     struct wait_graph graph = wait_graph_build(fabric, now);
+    blockage->clear_at = graph.has_held_port ? 0 : now;
     struct list cycles = find_cycles(&graph);
     bool is_stuck = wait_graph_solve(&graph, WHAT_IS_STUCK_FOR_GOOD);
     blockage->is_for_good = blockage->stalls_run = blockage->catches_all = false;

@@ -28,6 +28,7 @@ struct blockage {
     bool catches_all;    /* every flow that the run still waits for is among them */
     uint32_t stormer;    /* the direction of an endless storm behind them; or UINT32_MAX */
     int64_t stuck_bytes; /* in switches */
+    picos clear_at;      /* its time, if it found no port held; otherwise zero */
 
     uint64_t flow_progress, outside_progress;
     picos flows_moved, outside_moved;

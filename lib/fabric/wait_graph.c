@@ -140,9 +140,12 @@ struct wait_graph wait_graph_build(const struct fabric *fabric, picos now)
 {
     const struct scenario *scenario = fabric->scenario;
     struct wait_graph graph = {.fabric = fabric, .now = now};
-    for (uint32_t direction = 0; direction < 2 * scenario->cable_count; direction++)
-        if (now < fabric->senders[direction]->held_until)
-            add_queues_of(&graph, fabric->senders[direction]);
+    for (uint32_t direction = 0; direction < 2 * scenario->cable_count; direction++) {
+        if (now >= fabric->senders[direction]->held_until)
+            continue;
+        graph.has_held_port = true;
+        add_queues_of(&graph, fabric->senders[direction]);
+    }
     if (!graph.queues.count)
         return graph;
     graph.stuck_bytes = calloc(scenario->switch_count, sizeof(int64_t));

@@ -24,6 +24,7 @@ struct paused_queue {
 struct wait_graph {
     const struct fabric *fabric;
     picos now;
+    bool has_held_port; /* whether or not it is among the queues yet */
     struct list queues; /* struct paused_queue, by direction and priority */
     struct list waits;
     int64_t *stuck_bytes; /* by switch */
