@@ -11,8 +11,13 @@
 
 struct place place_of_key(const char *parent, const char *key)
 {
+    /* Not by snprintf: every setting of every item comes here. */
     struct place place;
-    snprintf(place.text, sizeof(place.text), "%.120s%s%.70s", parent, *parent ? "." : "", key);
+    char *end = mempcpy(place.text, parent, strnlen(parent, 120));
+    if (*parent)
+        *end++ = '.';
+    end = mempcpy(end, key, strnlen(key, 70));
+    *end = '\0';
     return place;
 }
 
@@ -293,8 +298,8 @@ void settings_keep_kind(const struct setting *table, const json_t *kind, json_t 
             json_object_del(object, setting->name);
 }
 
-static int check_key(struct reader *reader, const struct setting *table, unsigned kinds,
-                     const char *key, const char *place)
+static int refuse_key(struct reader *reader, const struct setting *table, unsigned kinds,
+                      const char *key, const char *place)
 {
     struct description known = {""};
     const char *nearest = NULL;
@@ -308,8 +313,6 @@ static int check_key(struct reader *reader, const struct setting *table, unsigne
         if (setting->kind == SETTING_GROUP && setting->members &&
             has_key(setting->members, ~0U, key))
             group = setting->name;
-        if (strcmp(key, setting->name) == 0)
-            return 0;
         append(&known, "%s%s", setting == table ? "" : ", ", setting->name);
         size_t distance = edit_distance(key, setting->name);
         if (distance < least) {
@@ -330,8 +333,8 @@ static int check_keys(struct reader *reader, const struct setting *table, unsign
                       json_t *object, const char *place)
 {
     for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
-        if (check_key(reader, table, kinds, json_object_iter_key(at), place))
-            return -1;
+        if (!has_key(table, kinds, json_object_iter_key(at)))
+            return refuse_key(reader, table, kinds, json_object_iter_key(at), place);
     return 0;
 }
 
