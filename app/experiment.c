@@ -231,6 +231,14 @@ static void dismantle(struct apparatus *apparatus, const json_t *result)
     json_decref(apparatus->warnings);
 }
 
+static enum row_form form_of_rows(const struct apparatus *apparatus)
+{
+    const struct experiment *experiment = apparatus->experiment;
+    if (!experiment->is_only_printed || is_recorded(experiment) || apparatus->scenario->expect.list)
+        return ROWS_WHOLE;
+    return has_option(experiment->options, OPTION_JSON) ? ROWS_FOR_JSON : ROWS_FOR_SUMMARY;
+}
+
 static json_t *run_in_virtual_time(struct apparatus *apparatus, struct problem *problem)
 {
     mention_workers(apparatus);
@@ -240,7 +248,8 @@ static json_t *run_in_virtual_time(struct apparatus *apparatus, struct problem *
     struct drops drops = result_drops(&apparatus->fabric);
     if (!close_files(apparatus) || drops_outside(&drops))
         apparatus->fabric.course.status = RUN_FAILED;
-    json_t *result = result_build(&apparatus->fabric, apparatus->warnings);
+    json_t *result =
+        result_build_as(&apparatus->fabric, apparatus->warnings, form_of_rows(apparatus));
     struct instrument *instrument = apparatus->experiment->instrument;
     if (instrument)
         instrument->read(instrument, &apparatus->fabric, result);
@@ -446,9 +455,10 @@ int experiment_conclude(const struct options *options, json_t *result)
         print_json(result);
     else
         summary_print_result(stdout, result);
-    int status = result_succeeded(result) ? EXIT_DONE : EXIT_EXPERIMENT_FAILED;
-    json_decref(result);
-    return status;
+    /* The process is about to end. Freeing a large result takes nearly as long as building it. */
+    __attribute__((used)) static json_t *left_to_exit;
+    left_to_exit = result;
+    return result_succeeded(result) ? EXIT_DONE : EXIT_EXPERIMENT_FAILED;
 }
 
 int experiment_perform(const struct options *options, bool live, struct problem *problem)
@@ -458,6 +468,7 @@ int experiment_perform(const struct options *options, bool live, struct problem 
         return FAIL(problem, "--detach: a run ends with its program; leave out one of them");
     struct report_file report = {0};
     struct experiment experiment = {options, input_load(options, problem), .live = live,
+                                    .is_only_printed = true,
                                     .report = options->report ? &report : NULL};
     bool is_ready =
         experiment.document && (!detaches || detach_start(&experiment.detachment, problem) == 0) &&

@@ -35,9 +35,10 @@ struct experiment {
     const struct options *options;
     json_t *document;
     bool live;
-    bool is_quiet;    /* it does not say that it forwards, or how far it has come */
-    bool records;     /* its result carries what a report draws: see host/report_file.h */
-    unsigned variant; /* numbers its files: from 1 under `compare`, else 0 */
+    bool is_quiet;        /* it does not say that it forwards, or how far it has come */
+    bool records;         /* its result carries what a report draws: see host/report_file.h */
+    bool is_only_printed; /* its result goes to experiment_conclude, and nowhere else */
+    unsigned variant;     /* numbers its files: from 1 under `compare`, else 0 */
     const char *variant_name;
     struct detachment detachment;  /* under --detach */
     struct instrument *instrument; /* or NULL */
@@ -54,7 +55,7 @@ json_t *experiment_check(const struct experiment *experiment, struct problem *pr
 /* Returns the result, or NULL. A process can open ports only once. */
 json_t *experiment_run(const struct experiment *experiment, struct problem *problem);
 
-/* Prints and frees a result, and returns the exit status for it. */
+/* As a verb's last act: takes a result, prints it, and returns the exit status for it. */
 int experiment_conclude(const struct options *options, json_t *result);
 
 /* The whole of `run` and of `sim`. */

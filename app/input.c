@@ -6,6 +6,7 @@
 #include "host/text_file.h"
 #include "scenario/document.h"
 #include "scenario/preset.h"
+#include "telemetry/rows.h"
 #include "wire.h"
 
 #define IS_A_CAPTURE "a capture, not a scenario; read it with `rocelab inspect`"
@@ -176,6 +177,6 @@ void input_describe(const struct options *options, const json_t *document)
 
 void print_json(const json_t *document)
 {
-    json_dumpf(document, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+    rows_print_json(stdout, document);
     putchar('\n');
 }

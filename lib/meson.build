@@ -171,6 +171,7 @@ model_sources = files(
   'telemetry/reading_text.c',
   'telemetry/result.c',
   'telemetry/route_results.c',
+  'telemetry/rows.c',
   'telemetry/series.c',
   'telemetry/summary.c',
   'telemetry/table.c',

@@ -14,6 +14,7 @@ unit_tests = [
   'endings',
   'examples',
   'expect',
+  'growth',
   'link',
   'live',
   'nic',

@@ -66,26 +66,37 @@ void flow_results_explain_hold(json_t *entry, const struct fabric *fabric,
     }
 }
 
+static bool is_whole(const struct raw_flow *flow)
+{
+    return flow->finished && flow->sent_frames && flow->delivered_frames == flow->sent_frames;
+}
+
+static enum run_status raw_status(const struct fabric *fabric, uint32_t index)
+{
+    const struct raw_flow *flow = &fabric->raw_flows[index];
+    if (is_whole(flow))
+        return RUN_COMPLETE;
+    if ((fabric->course.status == RUN_COMPLETE && !flow->finished) ||
+        !fabric->scenario->raw_flows[index].item->is_awaited)
+        return RUN_STOPPED;
+    return fabric->course.status;
+}
+
 static json_t *raw_entry(const struct fabric *fabric, uint32_t index)
 {
     const struct flow_spec *spec = &fabric->scenario->raw_flows[index];
     const struct raw_flow *flow = &fabric->raw_flows[index];
-    bool whole = flow->finished && flow->sent_frames && flow->delivered_frames == flow->sent_frames;
-    enum run_status status = whole ? RUN_COMPLETE : fabric->course.status;
-    if ((status == RUN_COMPLETE && !flow->finished) || (!whole && !spec->item->is_awaited))
-        status = RUN_STOPPED;
-
     json_t *entry = begin_entry(fabric->scenario, spec);
     set_count(entry, "bytes", (uint64_t)flow->sent_bytes);
     set_count(entry, "delivered_bytes", (uint64_t)flow->delivered_bytes);
     set_count(entry, "frames", (uint64_t)flow->sent_frames);
     set_count(entry, "delivered_frames", (uint64_t)flow->delivered_frames);
     set_time(entry, "start_ns", flow->start);
-    set_time(entry, "fct_ns", whole ? flow->last_arrival - flow->start : NEVER);
+    set_time(entry, "fct_ns", is_whole(flow) ? flow->last_arrival - flow->start : NEVER);
     set_time(entry, "ideal_ns",
              time_of_bytes(flow->sent_wire_bytes, MIN(flow->path_rate, flow->rate)));
     add_path(entry, fabric->scenario, flow->path);
-    result_set_status(entry, status);
+    result_set_status(entry, raw_status(fabric, index));
     if (flow->start == NEVER)
         flow_results_explain_hold(entry, fabric, spec->item);
     return entry;
@@ -136,17 +147,42 @@ static json_t *flow_entry(const struct fabric *fabric, struct flow *flow)
     return entry;
 }
 
-json_t *flow_results(struct fabric *fabric)
+/* The summary shows the first few of each status, and asks whether any flow has a path. */
+struct sample {
+    uint32_t counts[RUN_FAILED + 1][ITEM_SKIPPED + 1];
+    bool has_path;
+};
+
+static bool is_sampled(struct sample *sample, const struct fabric *fabric, uint32_t item,
+                       uint32_t index)
+{
+    bool is_raw = fabric->scenario->items[item].kind == WORKLOAD_RAW;
+    bool has_path = is_raw && fabric->raw_flows[index].path.count;
+    for (uint32_t i = 0; !is_raw && i < fabric->flows[index].stripe_count; i++)
+        has_path |= fabric->flows[index].stripes[i].path.count != 0;
+    bool is_first_path = has_path && !sample->has_path;
+    sample->has_path |= has_path;
+    enum run_status status =
+        is_raw ? raw_status(fabric, index) : status_of(fabric, &fabric->flows[index]);
+    return sample->counts[status][agenda_state_of(fabric, item)]++ < ROWS_SHOWN || is_first_path;
+}
+
+json_t *flow_results(struct fabric *fabric, enum row_form form)
 {
     const struct scenario *scenario = fabric->scenario;
+    struct sample sample = {0};
     json_t *flows = json_array();
     for (uint32_t i = 0; i < scenario->item_count; i++) {
         const struct workload_item *item = &scenario->items[i];
         for (uint32_t k = item->first_flow;
-             !item->job_spec && k < item->first_flow + item->flow_count; k++)
-            json_array_append_new(flows, item->kind == WORKLOAD_RAW
-                                             ? raw_entry(fabric, k)
-                                             : flow_entry(fabric, &fabric->flows[k]));
+             !item->job_spec && k < item->first_flow + item->flow_count; k++) {
+            if (form == ROWS_FOR_SUMMARY && !is_sampled(&sample, fabric, i, k))
+                json_array_append_new(flows, json_null());
+            else if (item->kind == WORKLOAD_RAW)
+                rows_append(flows, raw_entry(fabric, k), form);
+            else
+                rows_append(flows, flow_entry(fabric, &fabric->flows[k]), form);
+        }
     }
     return flows;
 }

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "fabric/fabric.h"
+#include "telemetry/rows.h"
 
 /* In the order of the workload. */
-json_t *flow_results(struct fabric *fabric);
+json_t *flow_results(struct fabric *fabric, enum row_form form);
 
 /* Warns of flows that failed or stalled, and of skipped items. True if any failed or was skipped.
  */

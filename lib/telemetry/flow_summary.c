@@ -203,7 +203,8 @@ void flow_summary_print(FILE *out, const json_t *result)
     for (const char *const *status = PATH("failed", "stalled", "skipped", "stopped", "complete");
          *status; status++)
         for (size_t i = 0; i < json_array_size(flows) && json_array_size(table) <= ROWS_SHOWN; i++)
-            if (strcmp(text_at(json_array_get(flows, i), "status"), *status) == 0)
+            if (json_is_object(json_array_get(flows, i)) &&
+                strcmp(text_at(json_array_get(flows, i), "status"), *status) == 0)
                 add_flow(table, json_array_get(flows, i), with_ways);
     print_list(out, table, json_array_size(flows));
 }

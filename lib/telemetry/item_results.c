@@ -117,7 +117,7 @@ static void add_outcome(json_t *entry, const struct fabric *fabric,
 
 /* `values` has room for each of its flows. */
 static json_t *item_entry(const struct fabric *fabric, const struct workload_item *item,
-                          double *values)
+                          double *values, enum row_form form)
 {
     json_t *entry = json_pack("{ss}", "kind", workload_kind_names[item->kind]);
     if (item->name)
@@ -139,7 +139,8 @@ static json_t *item_entry(const struct fabric *fabric, const struct workload_ite
         set_time(entry, "period_ns", item->flow.period);
     add_outcome(entry, fabric, item);
     set_time(entry, "ideal_ns", ideal_of_item(fabric, item));
-    add_percentiles(entry, fabric, item, (struct size_range){0, UNLIMITED}, values);
+    if (form != ROWS_FOR_SUMMARY || item->kind == WORKLOAD_POISSON)
+        add_percentiles(entry, fabric, item, (struct size_range){0, UNLIMITED}, values);
     if (item->kind == WORKLOAD_POISSON) {
         set_ratio(entry, "offered_load", item->poisson.offered_load);
         json_object_set_new(entry, "by_size", by_size(fabric, item, values));
@@ -147,13 +148,13 @@ static json_t *item_entry(const struct fabric *fabric, const struct workload_ite
     return entry;
 }
 
-json_t *item_results(const struct fabric *fabric)
+json_t *item_results(const struct fabric *fabric, enum row_form form)
 {
     const struct scenario *scenario = fabric->scenario;
     double *values = calloc((size_t)scenario->flow_count + 1, sizeof(double));
     json_t *items = json_array();
     for (uint32_t i = 0; values && i < scenario->item_count; i++)
-        json_array_append_new(items, item_entry(fabric, &scenario->items[i], values));
+        rows_append(items, item_entry(fabric, &scenario->items[i], values, form), form);
     free(values);
     return items;
 }

@@ -2,5 +2,6 @@
 #pragma once
 
 #include "fabric/fabric.h"
+#include "telemetry/rows.h"
 
-json_t *item_results(const struct fabric *fabric);
+json_t *item_results(const struct fabric *fabric, enum row_form form);

@@ -4,7 +4,7 @@
 
 #include "core/list.h"
 #include "core/util.h"
-#include "telemetry/cells.h"
+#include "telemetry/rows.h"
 
 enum {
     FLOAT_BYTES = 4,
@@ -166,10 +166,8 @@ static void print_rows(FILE *out, const json_t *entry, const struct row *rows)
     table_print(out, table);
 }
 
-static int slowest_first(const void *left, const void *right)
+int job_summary_slowest_first(const json_t *a, const json_t *b)
 {
-    const json_t *a = *(const json_t *const *)left;
-    const json_t *b = *(const json_t *const *)right;
     ORDER_BY(number_at(b, "time_ns"), number_at(a, "time_ns"));
     ORDER_BY(number_at(a, "start_ns"), number_at(b, "start_ns"));
     return 0;
@@ -178,16 +176,14 @@ static int slowest_first(const void *left, const void *right)
 static void print_slowest_steps(FILE *out, const json_t *barriers)
 {
     size_t count = json_array_size(barriers);
-    const json_t **sorted = calloc(count + 1, sizeof(const json_t *));
-    if (!sorted)
-        return;
+    struct shortlist slowest = {job_summary_slowest_first};
     for (size_t i = 0; i < count; i++)
-        sorted[i] = json_array_get(barriers, i);
-    qsort(sorted, count, sizeof(const json_t *), slowest_first);
+        if (json_is_object(json_array_get(barriers, i)))
+            shortlist_offer(&slowest, json_array_get(barriers, i));
     json_t *table =
         table_with_head(PATH("slowest steps", "took", "exposed", "last to finish", "slowest link"));
-    for (size_t i = 0; i < MIN(count, BARRIERS_SHOWN); i++) {
-        const json_t *barrier = sorted[i];
+    for (size_t i = 0; i < MIN(slowest.count, BARRIERS_SHOWN); i++) {
+        const json_t *barrier = slowest.rows[i];
         char text[128];
         json_t *row =
             table_add_row(table, unit_format(UNIT_COUNT, number_at(barrier, "step")).text);
@@ -202,7 +198,6 @@ static void print_slowest_steps(FILE *out, const json_t *barriers)
         table_add_cell(row, text_at(barrier, "link") ? text : "-");
     }
     print_list(out, table, count);
-    free(sorted);
 }
 
 void job_summary_print(FILE *out, const json_t *result)

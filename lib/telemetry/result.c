@@ -182,13 +182,13 @@ static json_t *build_port(const struct fabric *fabric, uint32_t direction)
 }
 
 /* Switches' ports first. */
-static json_t *build_ports(const struct fabric *fabric)
+static json_t *build_ports(const struct fabric *fabric, enum row_form form)
 {
     json_t *ports = json_array();
     for (int of_hosts = 0; of_hosts <= 1; of_hosts++)
         for (uint32_t direction = 0; direction < 2 * fabric->scenario->cable_count; direction++)
             if (scenario_sender(fabric->scenario, direction).is_host == of_hosts)
-                json_array_append_new(ports, build_port(fabric, direction));
+                rows_append(ports, build_port(fabric, direction), form);
     return ports;
 }
 
@@ -259,7 +259,7 @@ static void warn_of_run(const struct fabric *fabric, json_t *warnings)
                    "the run ended first, so statistics cover all of it; lower it");
 }
 
-json_t *result_build(struct fabric *fabric, json_t *warnings)
+json_t *result_build_as(struct fabric *fabric, json_t *warnings, enum row_form form)
 {
     struct drops drops = result_drops(fabric);
     warn_of_losses(fabric, &drops, warnings);
@@ -276,14 +276,14 @@ json_t *result_build(struct fabric *fabric, json_t *warnings)
     set_time(result, "time_ns", fabric->course.time);
     json_object_set_new(result, "totals", build_totals(fabric, &drops));
     json_object_set_new(result, "drops", result_drop_reasons(&drops, 0, DROP_FIRST_OUTSIDE));
-    json_object_set_new(result, "flows", flow_results(fabric));
-    json_object_set_new(result, "workload", item_results(fabric));
+    json_object_set_new(result, "flows", flow_results(fabric, form));
+    json_object_set_new(result, "workload", item_results(fabric, form));
     json_object_set_new(result, "collectives", collective_results(fabric));
-    json_object_set_new(result, "jobs", training_results(fabric));
+    json_object_set_new(result, "jobs", training_results(fabric, form));
     json_object_set_new(result, "inference", inference_results(fabric, warnings));
     json_object_set_new(result, "aggregation", trees);
     json_object_set_new(result, "commands", json_array());
-    json_object_set_new(result, "ports", build_ports(fabric));
+    json_object_set_new(result, "ports", build_ports(fabric, form));
     json_object_set_new(result, "switches", build_switches(fabric));
     uplinks_add_results(result, fabric);
     json_object_set_new(result, "routing", route_results(fabric, warnings));

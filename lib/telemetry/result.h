@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fabric/fabric.h"
+#include "telemetry/rows.h"
 #include "telemetry/totals.h"
 
 enum {
@@ -9,7 +10,12 @@ enum {
 };
 
 /* Adds the run's own warnings to `warnings`, which the result then shares. */
-json_t *result_build(struct fabric *fabric, json_t *warnings);
+json_t *result_build_as(struct fabric *fabric, json_t *warnings, enum row_form form);
+
+static inline json_t *result_build(struct fabric *fabric, json_t *warnings)
+{
+    return result_build_as(fabric, warnings, ROWS_WHOLE);
+}
 
 /* All of the fabric's losses, inside the model and out. */
 struct drops result_drops(const struct fabric *fabric);

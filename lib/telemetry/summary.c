@@ -15,6 +15,7 @@
 #include "telemetry/path_results.h"
 #include "telemetry/pause_summary.h"
 #include "telemetry/route_results.h"
+#include "telemetry/rows.h"
 #include "telemetry/totals.h"
 #include "telemetry/uplinks.h"
 #include "telemetry/watermarks.h"
@@ -121,9 +122,10 @@ void summary_add_rows(json_t *table, const json_t *variants, bool with_names)
 
 static double drops_of(const json_t *port)
 {
+    json_t *reasons = json_object_get(port, "drops");
     double drops = 0;
-    for (int reason = 0; reason < DROP_FIRST_OUTSIDE; reason++)
-        drops += number_at(json_object_get(port, "drops"), drop_descriptions[reason].name);
+    for (void *at = json_object_iter(reasons); at; at = json_object_iter_next(reasons, at))
+        drops += json_number_value(json_object_iter_value(at));
     return drops;
 }
 
@@ -145,10 +147,8 @@ static void add_port(json_t *table, const json_t *port, double nanoseconds)
 }
 
 /* Drops first, then deep queues, then plain traffic. */
-static int most_troubled_first(const void *left, const void *right)
+static int most_troubled_first(const json_t *a, const json_t *b)
 {
-    const json_t *a = *(const json_t *const *)left;
-    const json_t *b = *(const json_t *const *)right;
     double differences[] = {drops_of(b) - drops_of(a),
                             number_at(b, "queue_max_bytes") - number_at(a, "queue_max_bytes"),
                             number_at(b, "tx_bytes") - number_at(a, "tx_bytes")};
@@ -161,21 +161,21 @@ static int most_troubled_first(const void *left, const void *right)
 static void print_ports(FILE *out, const json_t *result)
 {
     const json_t *ports = json_object_get(result, "ports");
-    const json_t **active = calloc(json_array_size(ports), sizeof(const json_t *));
+    struct shortlist worst = {most_troubled_first};
     size_t count = 0;
-    if (!active)
-        return;
-    for (size_t i = 0; i < json_array_size(ports); i++)
-        if (number_at(json_array_get(ports, i), "tx_bytes") || drops_of(json_array_get(ports, i)))
-            active[count++] = json_array_get(ports, i);
-    qsort(active, count, sizeof(const json_t *), most_troubled_first);
+    for (size_t i = 0; i < json_array_size(ports); i++) {
+        const json_t *port = json_array_get(ports, i);
+        if (number_at(port, "tx_bytes") || drops_of(port)) {
+            shortlist_offer(&worst, port);
+            count++;
+        }
+    }
 
     json_t *table = table_with_head(PATH("port", "sent", "use", "queue p95", "queue max", "drops",
                                          "marks", "XOFF sent", "paused"));
-    for (size_t i = 0; i < MIN(count, ROWS_SHOWN); i++)
-        add_port(table, active[i], number_at(result, "time_ns"));
+    for (size_t i = 0; i < worst.count; i++)
+        add_port(table, worst.rows[i], number_at(result, "time_ns"));
     print_list(out, table, count);
-    free(active);
 }
 
 static void print_disturbances(FILE *out, const json_t *ports)

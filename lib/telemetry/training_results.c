@@ -2,6 +2,7 @@
 #include "telemetry/flow_results.h"
 #include "telemetry/job_fields.h"
 #include "telemetry/job_results.h"
+#include "telemetry/job_summary.h"
 #include "telemetry/percentiles.h"
 
 #define HOUR (3600.0 * (double)SECOND)
@@ -89,9 +90,11 @@ static void set_yields(json_t *entry, const struct workload_item *item, const st
     set_money(entry, "idle_cost_per_run", price * (elapsed - sums->kept_compute) * run);
 }
 
-static json_t *build_barriers(const struct fabric *fabric, const struct job *job)
+static json_t *build_barriers(const struct fabric *fabric, const struct job *job,
+                              enum row_form form)
 {
     const struct phase_record *records = job->records.items;
+    struct shortlist slowest = {job_summary_slowest_first};
     json_t *barriers = json_array();
     for (size_t i = 0; i < job->records.count; i++) {
         const struct phase_record *record = &records[i];
@@ -108,7 +111,11 @@ static json_t *build_barriers(const struct fabric *fabric, const struct job *job
             set_count(entry, "straggler", record->straggler);
         if (record->is_lost)
             json_object_set_new(entry, "lost", json_true());
-        json_array_append_new(barriers, entry);
+        if (form == ROWS_FOR_SUMMARY && !shortlist_offer(&slowest, entry)) {
+            json_decref(entry);
+            entry = json_null();
+        }
+        rows_append(barriers, entry, form);
     }
     return barriers;
 }
@@ -143,7 +150,8 @@ static double time_to_judge(const struct fabric *fabric, const struct job *job,
            MIN((double)(fabric->course.time - job->phase_start), sums->kept_time / sums->kept);
 }
 
-static json_t *job_entry(const struct fabric *fabric, const struct workload_item *item)
+static json_t *job_entry(const struct fabric *fabric, const struct workload_item *item,
+                         enum row_form form)
 {
     const struct job *job = jobs_find(fabric, item);
     const struct training_settings *training = &item->job.training;
@@ -177,16 +185,16 @@ static json_t *job_entry(const struct fabric *fabric, const struct workload_item
     set_count(entry, "storage_bytes", (uint64_t)sums.storage_bytes);
     set_rounded(entry, "checkpoint_ns", sums.checkpoint_time / NANOSECOND);
     set_yields(entry, item, &sums, time_to_judge(fabric, job, &sums));
-    json_object_set_new(entry, "barriers", build_barriers(fabric, job));
+    json_object_set_new(entry, "barriers", build_barriers(fabric, job, form));
     json_object_set_new(entry, "aborts", build_aborts(fabric, job));
     return entry;
 }
 
-json_t *training_results(const struct fabric *fabric)
+json_t *training_results(const struct fabric *fabric, enum row_form form)
 {
     json_t *entries = json_array();
     for (uint32_t i = 0; i < fabric->scenario->item_count; i++)
         if (fabric->scenario->items[i].kind == WORKLOAD_TRAINING)
-            json_array_append_new(entries, job_entry(fabric, &fabric->scenario->items[i]));
+            json_array_append_new(entries, job_entry(fabric, &fabric->scenario->items[i], form));
     return entries;
 }
