@@ -4,7 +4,7 @@
 #include <rte_ethdev.h>
 
 enum {
-    CLIENT_BURST = 32
+    CLIENT_BURST = 64
 };
 
 struct client {
