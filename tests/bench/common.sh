@@ -5,7 +5,7 @@ shopt -s inherit_errexit
 
 build=${BUILD:?start this through tests/bench/run}
 # shellcheck disable=SC2034 # they are for the benchmarks
-rocelab=$build/app/rocelab rounds=${ROUNDS:-5} duration=${DURATION:-1}
+rocelab=$build/app/rocelab rounds=${ROUNDS:-3} duration=${DURATION:-1}
 scratch=$(mktemp -d)
 undo=()
 exec {errors}>&2 # for `fail`, where standard error is redirected
