@@ -449,14 +449,15 @@ json_t *experiment_run(const struct experiment *experiment, struct problem *prob
     return result;
 }
 
+/* Freeing a large result takes nearly as long as building it. A leak checker can find it here. */
+__attribute__((used)) static json_t *left_to_exit;
+
 int experiment_conclude(const struct options *options, json_t *result)
 {
     if (has_option(options, OPTION_JSON))
         print_json(result);
     else
         summary_print_result(stdout, result);
-    /* The process is about to end. Freeing a large result takes nearly as long as building it. */
-    __attribute__((used)) static json_t *left_to_exit;
     left_to_exit = result;
     return result_succeeded(result) ? EXIT_DONE : EXIT_EXPERIMENT_FAILED;
 }
