@@ -70,9 +70,10 @@ static int check_virtual_time(const struct scenario *scenario, struct problem *p
 static uint32_t choose_workers(const struct apparatus *apparatus)
 {
     const struct experiment *experiment = apparatus->experiment;
-    return agenda_why_one_shard(apparatus->scenario, experiment->live)
-               ? 1
-               : experiment->options->workers;
+    uint32_t workers = agenda_why_one_shard(apparatus->scenario, experiment->live)
+                           ? 1
+                           : experiment->options->workers;
+    return workers == 1 && experiment->instrument ? IN_STEP : workers;
 }
 
 /* In virtual time it is no warning, since the result is the same with any number of workers. */

@@ -46,6 +46,7 @@ model_sources = files(
   'fabric/injection.c',
   'fabric/job_accounts.c',
   'fabric/jobs.c',
+  'fabric/node_queues.c',
   'fabric/outages.c',
   'fabric/paths.c',
   'fabric/flood_tree.c',

@@ -181,7 +181,7 @@ static unsigned run_window(struct crew *crew, picos until)
 {
     uint64_t shards = 0;
     for (uint32_t i = 0; i < crew->fabric->shard_count; i++)
-        shards |= (uint64_t)(event_queue_next(&crew->fabric->shards[i].events) <= until) << i;
+        shards |= (uint64_t)(shard_next_event(&crew->fabric->shards[i]) <= until) << i;
     crew->until = until;
     bool is_shared = (shards & (shards - 1)) && crew->last_handled >= EVENTS_WORTH_SHARING;
     crew->last_handled = is_shared ? run_side_by_side(crew, shards) : run_in_turn(crew, shards);

@@ -127,7 +127,7 @@ static int set_up(struct queue_pair *pair, const struct ib_uverbs_create_qp *ask
         [IBV_QPT_RC] = QP_RC, [IBV_QPT_UC] = QP_UC, [IBV_QPT_UD] = QP_UD};
     struct context *context = pair->object.context;
     struct nic *nic = context->device->nic;
-    event_init(&pair->doorbell, &nic->port.link.shard->events, ring);
+    event_init(&pair->doorbell, port_events(&nic->port), ring);
     pair->object.user_handle = asked->user_handle;
     pair->domain = object_find(context, DOMAINS, asked->pd_handle);
     pair->send_completions = object_find(context, COMPLETION_QUEUES, asked->send_cq_handle);

@@ -1,5 +1,7 @@
 #include "core/event.h"
 
+#include <limits.h>
+
 #include "core/random.h"
 #include "core/util.h"
 
@@ -84,12 +86,12 @@ void event_retire(struct event *event)
     event->queue->members--;
 }
 
-bool event_queue_reserve(struct event_queue *queue, struct arena *arena)
+bool event_queue_reserve(struct event_queue *queue)
 {
     if (queue->heap && queue->members <= queue->room)
         return true;
     uint32_t room = MAX(queue->members, 2 * queue->room);
-    struct event_entry *heap = ARENA_ARRAY(arena, struct event_entry, (size_t)room + 2);
+    struct event_entry *heap = ARENA_ARRAY(queue->arena, struct event_entry, (size_t)room + 2);
     if (!heap)
         return false;
     for (size_t slot = 0; slot < (size_t)room + 2; slot++)
@@ -98,6 +100,15 @@ bool event_queue_reserve(struct event_queue *queue, struct arena *arena)
     queue->heap = heap;
     queue->room = room;
     return true;
+}
+
+// NOLINTBEGIN(misc-no-recursion): a queue is nested only once
+__attribute__((noinline)) static void move_turn(struct event_queue *queue)
+{
+    if (queue->pending)
+        event_arm(&queue->turn, event_queue_next(queue));
+    else
+        event_cancel(&queue->turn);
 }
 
 void event_arm(struct event *event, picos due)
@@ -116,12 +127,8 @@ void event_arm(struct event *event, picos due)
     } else {
         rise(queue, ++queue->pending, entry);
     }
-}
-
-void event_repeat(struct event *event, picos due)
-{
-    event->queue->root_is_spent = false;
-    sink(event->queue, 1, entry_for(event, due));
+    if (RARELY(queue->awaits_turn))
+        move_turn(queue);
 }
 
 void event_cancel(struct event *event)
@@ -134,6 +141,15 @@ void event_cancel(struct event *event)
     if (last.event != event)
         settle(queue, event->slot, last);
     event->slot = 0;
+    if (RARELY(queue->awaits_turn))
+        move_turn(queue);
+}
+// NOLINTEND(misc-no-recursion)
+
+void event_repeat(struct event *event, picos due)
+{
+    event->queue->root_is_spent = false;
+    sink(event->queue, 1, entry_for(event, due));
 }
 
 unsigned event_queue_run(struct event_queue *queue, picos until, unsigned budget)
@@ -148,5 +164,21 @@ unsigned event_queue_run(struct event_queue *queue, picos until, unsigned budget
         event->handler(event, queue->now);
         remove_spent_root(queue);
     }
+    return handled;
+}
+
+void event_queue_nest(struct event_queue *queue, struct event_queue *outer, event_handler *handler)
+{
+    event_init(&queue->turn, outer, handler);
+    queue->awaits_turn = true;
+}
+
+unsigned event_queue_take_turn(struct event_queue *queue)
+{
+    queue->awaits_turn = false;
+    unsigned handled = event_queue_run(queue, queue->turn.queue->until, UINT_MAX);
+    queue->awaits_turn = true;
+    if (queue->pending)
+        event_arm(&queue->turn, event_queue_next(queue));
     return handled;
 }

@@ -1,5 +1,6 @@
 /*
- * One worker's pending events. An event is a member of what it serves and is pending at most once.
+ * Pending events, of one node or of many. An event is a member of what it serves and is pending at
+ * most once.
  *
  * Events run in order of time, then of a seeded hash of time and origin. The order is therefore
  * the same however nodes are spread over workers, and no origin always wins a tie.
@@ -32,9 +33,12 @@ struct event_queue {
     struct event_entry *heap;
     uint32_t pending, members, room;
     bool root_is_spent; /* the running event's entry, kept for the next arming to reuse */
+    bool awaits_turn;   /* it is nested, and not running */
     picos now, until;   /* of the event that is running, and of the run */
     uint64_t seed;
     uint32_t *next_origin; /* shared by all queues of a fabric */
+    struct arena *arena;
+    struct event turn; /* if it is nested */
 };
 
 /* Hidden, or it would stand in for libevent's function of that name. */
@@ -45,7 +49,16 @@ event_init(struct event *event, struct event_queue *queue, event_handler *handle
 void event_retire(struct event *event);
 
 /* Call between any event_init and the next event_arm. False when memory is short. */
-bool event_queue_reserve(struct event_queue *queue, struct arena *arena);
+bool event_queue_reserve(struct event_queue *queue);
+
+/*
+ * Makes an empty queue a member of `outer`, in which its `turn` is due whenever its first event is.
+ * The turn's handler calls event_queue_take_turn.
+ */
+void event_queue_nest(struct event_queue *queue, struct event_queue *outer, event_handler *handler);
+
+/* Runs a nested queue as far as the outer one is being run. Returns how many events that was. */
+unsigned event_queue_take_turn(struct event_queue *queue);
 
 /* Schedules the event, or moves it if it is pending. `due` is not in the past. */
 void event_arm(struct event *event, picos due);

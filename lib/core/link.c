@@ -8,10 +8,10 @@ void link_init(struct link *link, int64_t rate, picos delay, struct link_ends en
                           .rate = rate,
                           .delay = delay,
                           .shard = ends.sender,
-                          .far_shard = ends.receiver,
-                          .crosses_shards = ends.sender != ends.receiver};
-    delay_line_init(&link->in_flight, &ends.receiver->events, ends.deliver, ends.context);
-    delay_line_init(&link->held, &ends.receiver->events, ends.deliver, ends.context);
+                          .far_shard = ends.receiver.shard,
+                          .crosses_shards = ends.sender != ends.receiver.shard};
+    delay_line_init(&link->in_flight, ends.receiver.events, ends.deliver, ends.context);
+    delay_line_init(&link->held, ends.receiver.events, ends.deliver, ends.context);
 }
 
 bool link_add_fault(struct link *link, struct fault *fault, struct arena *arena)

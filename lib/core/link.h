@@ -31,7 +31,8 @@ struct link {
 };
 
 struct link_ends {
-    struct shard *sender, *receiver;
+    struct shard *sender;
+    struct home receiver;
     frame_handler *deliver;
     void *context;
 };

@@ -95,6 +95,6 @@ bool link_credits_start(struct link_credits *credits, struct port *port)
         credits->limit[priority] = credits->out.window;
         credits->announced[priority] = credits->in.window;
     }
-    event_init(&credits->query, &port->link.shard->events, query);
-    return shard_reserve_events(port->link.shard);
+    event_init(&credits->query, port_events(port), query);
+    return event_queue_reserve(port_events(port));
 }

@@ -189,17 +189,17 @@ static void receive(void *context, struct frame *frame, picos now)
         port->owner->receive(port, frame, now);
 }
 
-void port_init(struct port *port, const struct port_owner *owner, struct shard *shard)
+void port_init(struct port *port, const struct port_owner *owner, struct home home)
 {
-    *port = (struct port){.owner = owner, .link.shard = shard};
-    event_init(&port->wake, &shard->events, wake);
-    delay_line_init(&port->pauses_heard, &shard->events, obey_pause, port);
+    *port = (struct port){.owner = owner, .link.shard = home.shard};
+    event_init(&port->wake, home.events, wake);
+    delay_line_init(&port->pauses_heard, home.events, obey_pause, port);
 }
 
 void port_connect(struct port *from, struct port *to, int64_t rate, picos delay, picos *histogram)
 {
     link_init(&from->link, rate, delay,
-              (struct link_ends){from->link.shard, to->link.shard, receive, to});
+              (struct link_ends){from->link.shard, port_home(to), receive, to});
     from->queued.time_at = histogram;
     from->rate = rate;
 }

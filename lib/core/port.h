@@ -61,7 +61,7 @@ struct port {
 };
 
 /* The caller sets `mac`, `obeyed` and `response_delay`, and then connects the port. */
-void port_init(struct port *port, const struct port_owner *owner, struct shard *shard);
+void port_init(struct port *port, const struct port_owner *owner, struct home home);
 
 /* Connects one direction. `histogram` holds GAUGE_BUCKETS zeros for the sender's queue. */
 void port_connect(struct port *from, struct port *to, int64_t rate, picos delay, picos *histogram);
@@ -131,4 +131,15 @@ static inline void port_send_at_once(struct port *port, struct frame *frame, int
 static inline struct frame_pool *port_pool(const struct port *port)
 {
     return &port->link.shard->pool;
+}
+
+/* Where all of its node's events belong. */
+static inline struct event_queue *port_events(const struct port *port)
+{
+    return port->wake.queue;
+}
+
+static inline struct home port_home(const struct port *port)
+{
+    return (struct home){port->link.shard, port_events(port)};
 }

@@ -9,6 +9,57 @@ enum {
     PREFETCH_AHEAD = 4,
 };
 
+static void take_turn(struct event *turn, picos now)
+{
+    struct shard *shard = CONTAINER_OF(turn->queue, struct shard, turns);
+    struct event_queue *queue = CONTAINER_OF(turn, struct event_queue, turn);
+    (void)now;
+    shard->handled += event_queue_take_turn(queue);
+    shard->latest = MAX(shard->latest, queue->now);
+}
+
+void shard_init(struct shard *shard, uint32_t index, uint64_t seed, uint32_t *next_origin,
+                picos window)
+{
+    struct arena *arena = &shard->pool.arena;
+    shard->index = index;
+    shard->window = window;
+    shard->events = (struct event_queue){.seed = seed, .arena = arena};
+    shard->events.next_origin = next_origin;
+    /* Turns are numbered apart, since an event's number decides its ties. */
+    shard->turns = (struct event_queue){.next_origin = &shard->next_turn, .arena = arena};
+    if (window)
+        event_queue_nest(&shard->events, &shard->turns, take_turn);
+}
+
+void shard_add_queue(struct shard *shard, struct event_queue *queue)
+{
+    queue->seed = shard->events.seed;
+    queue->next_origin = shard->events.next_origin;
+    queue->arena = shard->events.arena;
+    event_queue_nest(queue, &shard->turns, take_turn);
+}
+
+uint64_t shard_count_pending(const struct shard *shard, uint64_t most)
+{
+    uint64_t count = shard->window ? 0 : shard->events.pending;
+    for (uint32_t slot = 1; slot <= shard->turns.pending && count <= most; slot++)
+        count += CONTAINER_OF(shard->turns.heap[slot].event, struct event_queue, turn)->pending;
+    return count;
+}
+
+unsigned shard_run_windows(struct shard *shard, picos until, unsigned budget)
+{
+    shard->handled = 0;
+    shard->latest = shard->events.now;
+    for (picos next;
+         shard->handled < budget && (next = event_queue_next(&shard->turns)) <= until;) {
+        event_queue_run(&shard->turns, next + MIN(shard->window - 1, until - next), UINT_MAX);
+        shard->events.now = shard->latest;
+    }
+    return shard->handled;
+}
+
 static bool grow(struct outbox *outbox)
 {
     size_t room = MAX(2 * outbox->room, FIRST_OUTBOX_ROOM);

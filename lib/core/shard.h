@@ -2,6 +2,9 @@
  * One worker's share of a fabric. While shards run side by side, their nodes touch no other's: a
  * frame for one of those waits in an outbox until all have paused, which a link's delay leaves time
  * for. At any other time it is handed over at once.
+ *
+ * For the same reason a shard's own nodes need not keep in step. Those with an event queue of their
+ * own take turns, each handling a whole window of its events while its state is in the cache.
  */
 #pragma once
 
@@ -26,7 +29,11 @@ struct outbox {
 };
 
 struct shard {
-    struct event_queue events;
+    struct event_queue events; /* of all that has no queue of its own; `now` is the shard's */
+    struct event_queue turns;  /* of all its queues, if it has a `window` */
+    picos window, latest;
+    unsigned handled; /* in this run */
+    uint32_t next_turn;
     struct frame_pool pool;
     uint64_t hops;
     uint64_t lost_parcels; /* for want of memory */
@@ -36,16 +43,46 @@ struct shard {
     _Alignas(64) struct outbox outboxes[MOST_SHARDS]; /* by the receiver's index */
 };
 
-/* As event_queue_reserve, in the shard's own memory. */
+/* Where a node lives. */
+struct home {
+    struct shard *shard;
+    struct event_queue *events;
+};
+
+/*
+ * The shard is zeroed, and `next_origin` is the fabric's. No node can affect another within
+ * `window`; with zero, all keep in step and none may have a queue of its own.
+ */
+void shard_init(struct shard *shard, uint32_t index, uint64_t seed, uint32_t *next_origin,
+                picos window);
+
+/* Gives a node a queue of its own, which is zeroed. */
+void shard_add_queue(struct shard *shard, struct event_queue *queue);
+
+/* As event_queue_reserve, for the common queue and for the turns of all. */
 static inline bool shard_reserve_events(struct shard *shard)
 {
-    return event_queue_reserve(&shard->events, &shard->pool.arena);
+    return event_queue_reserve(&shard->events) && event_queue_reserve(&shard->turns);
 }
 
-/* As event_queue_run, while no other shard runs. */
+static inline picos shard_next_event(const struct shard *shard)
+{
+    return event_queue_next(shard->window ? &shard->turns : &shard->events);
+}
+
+/* How many events are pending, or else some number above `most`. */
+uint64_t shard_count_pending(const struct shard *shard, uint64_t most);
+
+unsigned shard_run_windows(struct shard *shard, picos until, unsigned budget);
+
+/*
+ * As event_queue_run, while no other shard runs. It stops only at a window's end, and so may pass
+ * `budget`.
+ */
 static inline unsigned shard_run(struct shard *shard, picos until, unsigned budget)
 {
-    return event_queue_run(&shard->events, until, budget);
+    return shard->window ? shard_run_windows(shard, until, budget)
+                         : event_queue_run(&shard->events, until, budget);
 }
 
 /* The same while others may. All that was posted before must have been collected. */

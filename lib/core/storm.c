@@ -49,8 +49,8 @@ bool storm_start(struct storm *storm, struct port *port, struct fault *fault, un
                             .priorities = priorities,
                             .interval = interval_on(port)};
     port->storms = storm;
-    event_init(&storm->tick, &port->link.shard->events, tick);
-    if (!shard_reserve_events(port->link.shard))
+    event_init(&storm->tick, port_events(port), tick);
+    if (!event_queue_reserve(port_events(port)))
         return false;
     arm(storm, -1);
     return true;

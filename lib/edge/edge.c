@@ -183,7 +183,7 @@ void edge_init(struct edge *edge, struct edge_commons *commons, struct shard *sh
 {
     *edge = (struct edge){.commons = commons, .host = host, .queue_limit = queue_limit};
     edge->recent_source = edge->recent_destination = commons->macs.entries;
-    port_init(&edge->port, &plain, shard);
+    port_init(&edge->port, &plain, (struct home){shard, &shard->events});
     delay_line_init(&edge->arrivals, &shard->events, arrive, edge);
 }
 
@@ -191,7 +191,7 @@ void edge_add_sink(struct edge *edge, struct port *sink)
 {
     struct link *link = &edge->port.link;
     link_init(&sink->link, link->rate, 0,
-              (struct link_ends){link->shard, link->shard, take_from_sink, edge});
+              (struct link_ends){link->shard, port_home(&edge->port), take_from_sink, edge});
     sink->rate = link->rate;
     sink->direction = edge->port.direction;
     mac_table_put(&edge->commons->macs, sink->mac, edge->host, true);

@@ -75,7 +75,7 @@ picos course_next_event(const struct fabric *fabric)
 {
     picos next = NEVER;
     for (uint32_t i = 0; i < fabric->shard_count; i++)
-        next = MIN(next, event_queue_next(&fabric->shards[i].events));
+        next = MIN(next, shard_next_event(&fabric->shards[i]));
     return next;
 }
 

@@ -7,6 +7,7 @@
 #include "fabric/buffers.h"
 #include "fabric/course.h"
 #include "fabric/credit_links.h"
+#include "fabric/node_queues.h"
 #include "fabric/outages.h"
 #include "fabric/pauses.h"
 #include "fabric/placement.h"
@@ -71,8 +72,8 @@ static bool build_switches(struct fabric *fabric)
             ports[port].longest_frame = longest_frame(scenario, spec);
             fabric->senders[spec->directions[port]] = &ports[port].port;
         }
-        switch_init(&fabric->switches[i], &spec->settings, placement_of_switch(fabric, i), i, ports,
-                    spec->port_count);
+        switch_init(&fabric->switches[i], &spec->settings, node_queues_of_switch(fabric, i), i,
+                    ports, spec->port_count);
         fabric->switches[i].burst_log = &fabric->burst_logs[fabric->switches[i].shard->index];
         for (uint32_t port = 0; port < spec->port_count; port++)
             bursts_start(&ports[port]);
@@ -99,14 +100,14 @@ static const struct nic_settings *nic_settings_of(const struct fabric *fabric, u
                               : &fabric->scenario->hosts[host].nic;
 }
 
-static struct modelled_host *build_nic(struct fabric *fabric, uint32_t index, struct shard *shard)
+static struct modelled_host *build_nic(struct fabric *fabric, uint32_t index, struct home home)
 {
     const struct scenario *scenario = fabric->scenario;
     struct modelled_host *host = ARENA_ARRAY(&fabric->arena, struct modelled_host, 1);
     if (!host)
         return NULL;
     nic_init(&host->nic, nic_settings_of(fabric, index),
-             &scenario_access_settings(scenario, index)->classes, shard, &host->raw.stack);
+             &scenario_access_settings(scenario, index)->classes, home, &host->raw.stack);
     raw_host_init(&host->raw, &host->nic, fabric->raw_flows);
     return host;
 }
@@ -114,7 +115,7 @@ static struct modelled_host *build_nic(struct fabric *fabric, uint32_t index, st
 static struct port *build_modelled_host(struct fabric *fabric, uint32_t index)
 {
     struct modelled_host *host = fabric->hosts[index].modelled =
-        build_nic(fabric, index, placement_of_host(fabric, index));
+        build_nic(fabric, index, node_queues_of_host(fabric, index));
     return host ? &host->nic.port : NULL;
 }
 
@@ -147,7 +148,7 @@ static bool equip_edges(struct fabric *fabric)
             return false;
         if (!fabric->scenario->hosts[i].has_sink)
             continue;
-        if (!(host->sink = build_nic(fabric, i, &fabric->shards[0])))
+        if (!(host->sink = build_nic(fabric, i, port_home(&host->edge->port))))
             return false;
         host->sink->nic.port.mac = SINK_MAC_PREFIX | i;
         edge_add_sink(host->edge, &host->sink->nic.port);
@@ -236,7 +237,7 @@ static bool add_faults(struct fabric *fabric)
     return added;
 }
 
-static bool build_parts(struct fabric *fabric)
+static bool build_parts(struct fabric *fabric, bool keeps_in_step)
 {
     const struct scenario *scenario = fabric->scenario;
     struct arena *arena = &fabric->arena;
@@ -251,17 +252,20 @@ static bool build_parts(struct fabric *fabric)
     if (!fabric->shards || !fabric->switches || !fabric->hosts || !fabric->senders ||
         !fabric->faults || !fabric->raw_flows || !fabric->flows || !fabric->burst_logs)
         return false;
+    picos window = keeps_in_step ? 0 : node_queues_window(scenario);
     for (uint32_t i = 0; i < fabric->shard_count; i++) {
         fabric->burst_logs[i].settings = scenario->microbursts;
-        fabric->shards[i].index = i;
-        fabric->shards[i].events = (struct event_queue){.seed = hash64((uint64_t)scenario->seed),
-                                                        .next_origin = &fabric->next_origin};
+        shard_init(&fabric->shards[i], i, hash64((uint64_t)scenario->seed), &fabric->next_origin,
+                   window);
     }
-    if (!placement_choose(fabric) || !build_switches(fabric) || !build_hosts(fabric) ||
-        !connect_cables(fabric) || !equip_edges(fabric))
+    if (!placement_choose(fabric) || !node_queues_choose(fabric) || !build_switches(fabric) ||
+        !build_hosts(fabric) || !connect_cables(fabric) || !equip_edges(fabric))
         return false;
     for (uint32_t i = 0; i < fabric->shard_count; i++)
         if (!shard_reserve_events(&fabric->shards[i]))
+            return false;
+    for (uint32_t direction = 0; direction < 2 * scenario->cable_count; direction++)
+        if (!event_queue_reserve(port_events(fabric->senders[direction])))
             return false;
     return true;
 }
@@ -269,9 +273,10 @@ static bool build_parts(struct fabric *fabric)
 int fabric_build(struct fabric *fabric, const struct scenario *scenario, uint32_t shard_count,
                  struct problem *problem)
 {
-    *fabric = (struct fabric){.scenario = scenario, .shard_count = shard_count, .lookahead = NEVER};
-    if (!controller_create(fabric) || !build_parts(fabric) || !add_faults(fabric) ||
-        !balancing_start(fabric) || !controller_start(fabric))
+    *fabric = (struct fabric){
+        .scenario = scenario, .shard_count = MAX(shard_count, 1), .lookahead = NEVER};
+    if (!controller_create(fabric) || !build_parts(fabric, shard_count == IN_STEP) ||
+        !add_faults(fabric) || !balancing_start(fabric) || !controller_start(fabric))
         return FAIL_NO_MEMORY(problem);
     if (routes_build(fabric, problem) || buffers_divide(fabric, problem))
         return -1;

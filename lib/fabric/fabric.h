@@ -66,9 +66,10 @@ struct fabric {
     const struct scenario *scenario;
     uint32_t shard_count;
     struct shard *shards;
-    uint8_t *homes;   /* each node's shard; placement.h reads it */
-    picos lookahead;  /* how far a shard may run ahead of the earliest event anywhere */
-    bool was_retuned; /* so no threshold held throughout */
+    uint8_t *homes;              /* each node's shard; placement.h reads it */
+    struct event_queue **queues; /* and its events; node_queues.h reads it */
+    picos lookahead;             /* how far a shard may run ahead of the earliest event anywhere */
+    bool was_retuned;            /* so no threshold held throughout */
     struct course course;
     struct agenda agenda;
 
@@ -92,6 +93,11 @@ struct fabric {
 
     uint32_t next_origin;
     struct arena arena;
+};
+
+/* For a `shard_count`: one, which handles all nodes' events strictly in order of time. */
+enum {
+    IN_STEP = 0
 };
 
 /*

@@ -125,9 +125,10 @@ bool pauses_are_all_that_is_left(const struct fabric *fabric)
     uint64_t others = 0;
     if (!pauses->storm_count || (injection_may_be_cleared(fabric) && !agenda_is_done(fabric)))
         return false;
+    uint64_t most = (uint64_t)EVENTS_OF_A_STORM * pauses->storm_count;
     for (uint32_t i = 0; i < fabric->shard_count; i++)
-        others += fabric->shards[i].events.pending;
-    if (others > (uint64_t)EVENTS_OF_A_STORM * pauses->storm_count)
+        others += shard_count_pending(&fabric->shards[i], most);
+    if (others > most)
         return false;
     for (const struct storm *storm = pauses->storms; storm < pauses->storms + pauses->storm_count;
          storm++) {

@@ -208,13 +208,17 @@ struct shard *placement_of_host(const struct fabric *fabric, uint32_t index)
     return &fabric->shards[fabric->homes[fabric->scenario->switch_count + index]];
 }
 
-picos placement_window(const struct fabric *fabric)
+picos placement_longest_window(const struct scenario *scenario)
 {
-    const struct scenario *scenario = fabric->scenario;
     int64_t fastest = 1;
-    if (fabric->shard_count == 1)
-        return 0;
     for (uint32_t i = 0; i < scenario->cable_count; i++)
         fastest = MAX(fastest, scenario->cables[i].rate);
-    return MIN(fabric->lookahead, time_of_bytes(LONGEST_WINDOW_BYTES, fastest));
+    return time_of_bytes(LONGEST_WINDOW_BYTES, fastest);
+}
+
+picos placement_window(const struct fabric *fabric)
+{
+    if (fabric->shard_count == 1)
+        return fabric->shards->window;
+    return MIN(fabric->lookahead, placement_longest_window(fabric->scenario));
 }

@@ -12,5 +12,8 @@ bool placement_choose(struct fabric *fabric);
 struct shard *placement_of_switch(const struct fabric *fabric, uint32_t index);
 struct shard *placement_of_host(const struct fabric *fabric, uint32_t index);
 
-/* The most by which one shard may be ahead of another: the lookahead, unless that is very long. */
+/* However long the links are. */
+picos placement_longest_window(const struct scenario *scenario);
+
+/* The most by which one node may be ahead of another: the lookahead, unless that is very long. */
 picos placement_window(const struct fabric *fabric);

@@ -155,14 +155,14 @@ void credits_note_arrival(struct nic *nic, const struct frame *frame, picos now)
 bool credits_start(struct nic *nic)
 {
     const struct nic_settings *settings = nic->settings;
-    struct shard *shard = nic->port.link.shard;
+    struct event_queue *events = port_events(&nic->port);
     if (!settings->credits.enabled)
         return true;
-    if (!(nic->grantor = ARENA_ARRAY(&shard->pool.arena, struct grantor, 1)))
+    if (!(nic->grantor = ARENA_ARRAY(&nic_pool(nic)->arena, struct grantor, 1)))
         return false;
     double rate = settings->credits.share * (double)MIN(nic->receive_rate, settings->receive.drain);
     *nic->grantor = (struct grantor){nic, .pacer = pacer_at(MAX((int64_t)rate, LOWEST_RATE))};
     TAILQ_INIT(&nic->grantor->line);
-    event_init(&nic->grantor->turn, &shard->events, take_turn);
+    event_init(&nic->grantor->turn, events, take_turn);
     return true;
 }

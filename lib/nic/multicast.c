@@ -25,10 +25,10 @@ static void come_back(void *nic, struct frame *frame, picos now)
 bool multicast_join(struct qp *qp, const struct ip_address *group, bool ipv6)
 {
     struct multicast *multicast = &qp->nic->multicast;
-    struct shard *shard = qp->nic->port.link.shard;
+    struct event_queue *events = port_events(&qp->nic->port);
     if (!multicast->own_frames.deliver)
-        delay_line_init(&multicast->own_frames, &shard->events, come_back, qp->nic);
-    struct membership *member = shard_reserve_events(shard) ? malloc(sizeof(*member)) : NULL;
+        delay_line_init(&multicast->own_frames, events, come_back, qp->nic);
+    struct membership *member = event_queue_reserve(events) ? malloc(sizeof(*member)) : NULL;
     if (!member)
         return false;
     multicast_leave(qp, group, ipv6);

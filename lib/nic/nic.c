@@ -183,27 +183,27 @@ static void send_late(void *context, struct frame *frame, picos now)
 }
 
 void nic_init(struct nic *nic, const struct nic_settings *settings, const struct classes *classes,
-              struct shard *shard, struct nic_stack *stack)
+              struct home home, struct nic_stack *stack)
 {
     static const struct port_owner owner = {.receive = receive, .next = next};
     *nic = (struct nic){.settings = settings, .classes = classes, .stack = stack};
-    port_init(&nic->port, &owner, shard);
+    port_init(&nic->port, &owner, home);
     nic->port.obeyed = ALL_PRIORITIES;
 }
 
 bool nic_start(struct nic *nic, unsigned strict, struct pause_policy pauses)
 {
-    struct shard *shard = nic->port.link.shard;
+    struct event_queue *events = port_events(&nic->port);
     uint32_t full_packet = wire_bytes((uint32_t)nic_payload(nic->settings) + FULL_PACKET_OVERHEAD);
     nic->frame_time = time_of_bytes(full_packet, nic->port.link.rate);
     arbiter_init(&nic->arbiter, strict, (int32_t)full_packet);
     receive_buffer_init(nic, pauses);
-    delay_line_init(&nic->naks_made, &shard->events, send_late, nic);
-    delay_line_init(&nic->cnps_made, &shard->events, send_late, nic);
-    delay_line_init(&nic->naks_heard, &shard->events, react_late, nic);
-    delay_line_init(&nic->cnps_heard, &shard->events, react_late, nic);
-    event_init(&nic->loss_ends, &shard->events, go_on_after_loss);
-    return credits_start(nic) && shard_reserve_events(shard);
+    delay_line_init(&nic->naks_made, events, send_late, nic);
+    delay_line_init(&nic->cnps_made, events, send_late, nic);
+    delay_line_init(&nic->naks_heard, events, react_late, nic);
+    delay_line_init(&nic->cnps_heard, events, react_late, nic);
+    event_init(&nic->loss_ends, events, go_on_after_loss);
+    return credits_start(nic) && event_queue_reserve(events);
 }
 
 void nic_release(struct nic *nic)

@@ -54,7 +54,7 @@ struct nic {
 
 /* The caller then sets up and connects the port, sets `receive_rate`, and calls nic_start. */
 void nic_init(struct nic *nic, const struct nic_settings *settings, const struct classes *classes,
-              struct shard *shard, struct nic_stack *stack);
+              struct home home, struct nic_stack *stack);
 
 /* `strict` are the priorities that it serves first. False when memory is short. */
 bool nic_start(struct nic *nic, unsigned strict, struct pause_policy pauses);

@@ -17,7 +17,6 @@ static bool set_up(struct qp *qp, struct nic *nic, enum qp_type type, const stru
     static const uint8_t services[] = {
         [QP_RC] = OPCODES_OF_RC, [QP_UC] = OPCODES_OF_UC, [QP_UD] = OPCODES_OF_UD};
     const struct nic_settings *settings = nic->settings;
-    struct shard *shard = nic->port.link.shard;
     *qp = (struct qp){
         .nic = nic,
         .owner = owner,
@@ -39,7 +38,7 @@ static bool set_up(struct qp *qp, struct nic *nic, enum qp_type type, const stru
                      .mtu = (uint32_t)settings->mtu},
     };
     qp_init_events(qp);
-    return shard_reserve_events(shard);
+    return event_queue_reserve(port_events(&nic->port));
 }
 
 static void retire_events(struct qp *qp)

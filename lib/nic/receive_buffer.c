@@ -89,7 +89,7 @@ static void take_policy(struct nic *nic, struct pause_policy policy)
 void receive_buffer_init(struct nic *nic, struct pause_policy policy)
 {
     struct receive_buffer *buffer = &nic->buffer;
-    struct event_queue *events = &nic->port.link.shard->events;
+    struct event_queue *events = port_events(&nic->port);
     *buffer = (struct receive_buffer){0};
     take_policy(nic, policy);
     event_init(&buffer->drained, events, drain);

@@ -130,7 +130,7 @@ static void pace_allows(struct event *event, picos now)
 
 void qp_init_events(struct qp *qp)
 {
-    struct event_queue *events = &qp->nic->port.link.shard->events;
+    struct event_queue *events = port_events(&qp->nic->port);
     event_init(&qp->deadlines.event, events, meet_deadlines);
     event_init(&qp->congestion.wake, events, pace_allows);
     qp_clear_deadlines(qp);

@@ -123,10 +123,11 @@ static void refresh(struct event *event, picos now)
 
 void pfc_init(struct switch_node *node)
 {
-    delay_line_init(&node->pauses_decided, &node->shard->events, assert_pause, node);
+    struct event_queue *events = node->pipeline.event.queue;
+    delay_line_init(&node->pauses_decided, events, assert_pause, node);
     for (uint32_t i = 0; i < node->port_count; i++) {
         struct switch_port *port = &node->ports[i];
-        event_init(&port->refresh, &node->shard->events, refresh);
+        event_init(&port->refresh, events, refresh);
         port->xon_offset = pfc_xon_offset(port->settings);
         port->port.obeyed = port->lossless;
         port->port.response_delay = port->settings->pfc.response_delay;

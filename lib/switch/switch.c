@@ -351,33 +351,32 @@ void switch_take_settings(struct switch_node *node)
     }
 }
 
-static void init_port(struct switch_node *node, uint32_t index)
+static void init_port(struct switch_node *node, uint32_t index, struct home home)
 {
     static const struct port_owner owner = {
         .receive = receive, .next = dequeue, .backlog = backlog};
     struct switch_port *port = &node->ports[index];
-    port_init(&port->port, &owner, node->shard);
+    port_init(&port->port, &owner, home);
     port->port.mac = SWITCH_MAC_PREFIX | (uint64_t)node->index << 16 | index;
     port->node = node;
     port->index = (uint16_t)index;
 }
 
-void switch_init(struct switch_node *node, const struct switch_settings *settings,
-                 struct shard *shard, uint32_t index, struct switch_port *ports,
-                 uint32_t port_count)
+void switch_init(struct switch_node *node, const struct switch_settings *settings, struct home home,
+                 uint32_t index, struct switch_port *ports, uint32_t port_count)
 {
     *node = (struct switch_node){
         .settings = settings,
-        .shard = shard,
+        .shard = home.shard,
         .index = index,
         .ports = ports,
         .port_count = port_count,
-        .random = random_stream(shard->events.seed, RANDOM_FOR_SWITCH, index),
+        .random = random_stream(home.events->seed, RANDOM_FOR_SWITCH, index),
     };
     node->hash_seed = random_next(&node->random);
-    delay_line_init(&node->pipeline, &shard->events, enqueue, node);
+    delay_line_init(&node->pipeline, home.events, enqueue, node);
     for (uint32_t i = 0; i < port_count; i++)
-        init_port(node, i);
+        init_port(node, i, home);
     switch_take_settings(node);
     pfc_init(node);
 }

@@ -84,9 +84,8 @@ static inline bool switch_would_mark(struct switch_port *egress, const struct fr
  * their `headroom` and `floods`, fills in `buffer`, `routes` and `burst_log`, and calls
  * bursts_start.
  */
-void switch_init(struct switch_node *node, const struct switch_settings *settings,
-                 struct shard *shard, uint32_t index, struct switch_port *ports,
-                 uint32_t port_count);
+void switch_init(struct switch_node *node, const struct switch_settings *settings, struct home home,
+                 uint32_t index, struct switch_port *ports, uint32_t port_count);
 
 /* After a change to them. The caller then divides the buffer anew, before any frame moves. */
 void switch_take_settings(struct switch_node *node);

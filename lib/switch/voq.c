@@ -304,7 +304,7 @@ bool voq_init(struct switch_node *node, struct arena *arena)
             .window = settings->voq.window == AUTOMATIC ? automatic : settings->voq.window,
             .due = NEVER,
         };
-        event_init(&credits[i].event, &node->shard->events, wake);
+        event_init(&credits[i].event, port_events(&node->ports[i].port), wake);
         egress->credits = &credits[i];
     }
     return true;

@@ -151,16 +151,16 @@ static void hear(struct pause_guard *guard, const struct pause *pause, picos now
 
 bool watchdog_start(struct watchdog *watchdog, struct switch_port *port)
 {
-    struct shard *shard = port->node->shard;
+    struct event_queue *events = port_events(&port->port);
     *watchdog = (struct watchdog){.guard = {hear}, .port = port, .times = watchdog_times_of(port)};
     /* Switches do not poll in step, so in a deadlock one of them acts first. */
-    struct random phase = random_stream(shard->events.seed, RANDOM_FOR_WATCHDOG, port->node->index);
+    struct random phase = random_stream(events->seed, RANDOM_FOR_WATCHDOG, port->node->index);
     watchdog->first_poll = (picos)random_below(&phase, (uint64_t)watchdog->times.poll);
     for (unsigned priority = 0; priority < PRIORITIES; priority++)
         watchdog->queues[priority].due = NEVER;
     port->port.guard = &watchdog->guard;
-    event_init(&watchdog->detection, &shard->events, detect);
-    return shard_reserve_events(shard);
+    event_init(&watchdog->detection, events, detect);
+    return event_queue_reserve(events);
 }
 
 bool watchdog_would_act(const struct switch_port *port, unsigned priority)

@@ -159,10 +159,10 @@ static void beat(struct event *event, picos now)
     flow_ring(flow, now);
 }
 
-static bool start_beat(struct flow *flow, struct shard *shard)
+static bool start_beat(struct flow *flow, struct event_queue *events)
 {
-    event_init(&flow->beat, &shard->events, beat);
-    if (!shard_reserve_events(shard))
+    event_init(&flow->beat, events, beat);
+    if (!event_queue_reserve(events))
         return false;
     event_arm(&flow->beat, 0);
     return true;
@@ -204,7 +204,7 @@ bool flow_connect(struct flow *flow, const struct flow_spec *spec, struct stripe
     while (is_connected && flow->stripe_count < spec->item->flow.queue_pairs)
         is_connected = add_stripe(flow, source, sink);
     if (is_connected &&
-        (!spec->item->flow.period || start_beat(flow, source->nic->port.link.shard)))
+        (!spec->item->flow.period || start_beat(flow, port_events(&source->nic->port))))
         return true;
     flow_disconnect(flow);
     return false;
@@ -254,12 +254,12 @@ void flow_schedule(struct flow *flow)
 
 bool flow_host_init(struct flow_host *host, struct nic *nic)
 {
-    struct shard *shard = nic->port.link.shard;
+    struct event_queue *events = port_events(&nic->port);
     *host = (struct flow_host){
         .nic = nic,
         .region = {.domain = &host->domain, .length = UINT64_MAX, .access = ACCESS_ALL}};
-    event_init(&host->launch, &shard->events, launch);
-    return shard_reserve_events(shard) && region_register(&nic->regions, &host->region);
+    event_init(&host->launch, events, launch);
+    return event_queue_reserve(events) && region_register(&nic->regions, &host->region);
 }
 
 void flow_host_release(struct flow_host *host)

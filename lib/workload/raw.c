@@ -172,7 +172,7 @@ void raw_host_init(struct raw_host *host, struct nic *nic, struct raw_flow *all_
 {
     *host = (struct raw_host){
         .stack = {.next = generate, .receive = absorb}, .nic = nic, .all_flows = all_flows};
-    event_init(&host->timer, &nic->port.link.shard->events, wake);
+    event_init(&host->timer, port_events(&nic->port), wake);
 }
 
 void raw_host_add(struct raw_host *host, uint32_t index, const struct flow_spec *spec,

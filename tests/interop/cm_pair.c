@@ -160,7 +160,7 @@ void pair_finish(struct pair *pair, const char *sent, const char *client, const 
         assert_string_equal(pair->sent, sent);
     assert_string_equal(pair->client.heard, client);
     assert_string_equal(pair->server.heard, server);
-    assert_int_equal(event_queue_next(&pair->rig->fabric.shards[0].events), NEVER);
+    assert_int_equal(shard_next_event(pair->rig->fabric.shards), NEVER);
     pair_free(pair);
 }
 

@@ -24,7 +24,7 @@ void fiber_start(struct shard *shard, void (*body)(void))
     inside.uc_link = &outside;
     makecontext(&inside, body, 0);
     event_init(&turn, &shard->events, resume);
-    EXPECT(event_queue_reserve(&shard->events, &shard->pool.arena), "memory is short");
+    EXPECT(shard_reserve_events(shard), "memory is short");
     event_arm(&turn, 0);
 }
 

@@ -82,7 +82,7 @@ int main(int count, char **words)
     json_t *document =
         document_parse("scenario", words[SCENARIO], strlen(words[SCENARIO]), &problem);
     bool failed = !document || scenario_read(&scenario, document, &machine_loaders, &problem) ||
-                  fabric_build(&fabric, &scenario, 1, &problem) ||
+                  fabric_build(&fabric, &scenario, IN_STEP, &problem) ||
                   !lab_init(&lab, &fabric, (struct lab_options){.warnings = warnings}) ||
                   capture_prepare(&capture, &fabric, &(struct capture_plan){links, COUNT_OF(links)},
                                   &problem) ||

@@ -220,8 +220,8 @@ void bench_run_for(struct bench *bench, picos time)
 bool bench_runs_out(struct bench *bench)
 {
     struct shard *shard = shard_of(bench);
-    for (unsigned events = 0; event_queue_next(&shard->events) != NEVER;) {
-        picos next = event_queue_next(&shard->events);
+    for (unsigned events = 0; shard_next_event(shard) != NEVER;) {
+        picos next = shard_next_event(shard);
         events += shard_run(shard, next, MOST_EVENTS);
         bench->now = next;
         if (events >= MOST_EVENTS)

@@ -25,9 +25,10 @@ static void set_up(event_handler *handler, size_t count)
 {
     memset(&bench, 0, sizeof(bench));
     bench.queue.next_origin = &bench.origins;
+    bench.queue.arena = &bench.arena;
     for (size_t i = 0; i < count; i++)
         event_init(&bench.events[i], &bench.queue, handler);
-    require(event_queue_reserve(&bench.queue, &bench.arena));
+    require(event_queue_reserve(&bench.queue));
     for (size_t i = 0; i < count; i++)
         event_arm(&bench.events[i], bench.due[i] = NANOSECOND);
 }

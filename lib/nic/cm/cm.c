@@ -88,14 +88,14 @@ static uint32_t code_of_timeout(picos timeout)
 struct cm_connection *cm_open(struct cm *cm, void *context, picos now)
 {
     const struct nic *nic = cm->mailbox.qp.nic;
-    struct shard *shard = nic->port.link.shard;
+    struct event_queue *events = port_events(&nic->port);
     /* Done here, because a timer for it would keep a run going. */
     forget(cm, false, now);
     struct cm_connection *connection = calloc(1, sizeof(*connection));
     if (!connection)
         return NULL;
-    event_init(&connection->timer, &shard->events, connection_timed_out);
-    if (!shard_reserve_events(shard)) {
+    event_init(&connection->timer, events, connection_timed_out);
+    if (!event_queue_reserve(events)) {
         event_retire(&connection->timer);
         free(connection);
         return NULL;

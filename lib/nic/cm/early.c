@@ -39,7 +39,7 @@ static void look_again(struct event *timer, picos now)
 
 bool early_keep(struct cm *cm, const struct cm_message *request, const struct path *back, picos now)
 {
-    struct shard *shard = cm->mailbox.qp.nic->port.link.shard;
+    struct event_queue *events = port_events(&cm->mailbox.qp.nic->port);
     if (!cm->listener_patience || !cm_is_request(request->kind) || cm_listener_for(cm, request) ||
         cm->early_count == MOST_EARLY)
         return false;
@@ -47,10 +47,10 @@ bool early_keep(struct cm *cm, const struct cm_message *request, const struct pa
     if (!early)
         return false;
     *early = (struct early_request){.cm = cm, .request = *request, .back = *back};
-    event_init(&early->timer, &shard->events, look_again);
+    event_init(&early->timer, events, look_again);
     LIST_INSERT_HEAD(&cm->early, early, peers);
     cm->early_count++;
-    if (!shard_reserve_events(shard)) {
+    if (!event_queue_reserve(events)) {
         release(early);
         return false;
     }
