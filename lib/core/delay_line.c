@@ -6,8 +6,9 @@ static void release_first(struct event *event, picos now)
     struct frame *frame = frame_queue_pop(&line->frames);
     const struct frame *next = line->frames.head;
     if (next) {
+        frame_prefetch(next);
         __builtin_prefetch(next->next);
-        event_repeat(event, next->time);
+        event_arm(event, next->time);
     }
     line->deliver(line->context, frame, now);
 }

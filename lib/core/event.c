@@ -3,7 +3,13 @@
 #include <limits.h>
 
 #include "core/random.h"
-#include "core/util.h"
+
+/* Slots follow the pace of events: narrow enough to be free, and wide enough for long stretches. */
+enum {
+    FEWEST_SLOTS_TO_AN_EVENT = 16,
+    MOST_SLOTS_TO_AN_EVENT = 64,
+    MOST_SLOT_BITS = 40,
+};
 
 static inline bool earlier(const struct event_entry *a, const struct event_entry *b)
 {
@@ -111,14 +117,24 @@ __attribute__((noinline)) static void move_turn(struct event_queue *queue)
         event_cancel(&queue->turn);
 }
 
-void event_arm(struct event *event, picos due)
+static void leave_wheel(struct event *event)
+{
+    const struct event_queue *queue = event->queue;
+    wheel_clear(queue->wheel, (uint64_t)(event->due - queue->stretch_start) >> queue->slot_bits);
+    event->slot = 0;
+}
+
+void event_arm_slowly(struct event *event, picos due)
 {
     struct event_queue *queue = event->queue;
-    struct event_entry entry = entry_for(event, due);
-
-    if (event_is_pending(event)) {
-        if (queue->heap[event->slot].due == due)
+    if (RARELY(event->slot == IN_WHEEL)) {
+        leave_wheel(event);
+        if (event_enter_wheel(event, due))
             return;
+    }
+    struct event_entry entry = entry_for(event, due);
+    event->due = due;
+    if (event_is_pending(event)) {
         remove_spent_root(queue);
         settle(queue, event->slot, entry);
     } else if (queue->root_is_spent) {
@@ -127,12 +143,14 @@ void event_arm(struct event *event, picos due)
     } else {
         rise(queue, ++queue->pending, entry);
     }
-    if (RARELY(queue->awaits_turn))
+    if (queue->awaits_turn)
         move_turn(queue);
 }
 
 void event_cancel(struct event *event)
 {
+    if (event->slot == IN_WHEEL)
+        leave_wheel(event);
     if (!event_is_pending(event))
         return;
     struct event_queue *queue = event->queue;
@@ -141,30 +159,82 @@ void event_cancel(struct event *event)
     if (last.event != event)
         settle(queue, event->slot, last);
     event->slot = 0;
-    if (RARELY(queue->awaits_turn))
+    if (queue->awaits_turn)
         move_turn(queue);
 }
 // NOLINTEND(misc-no-recursion)
 
-void event_repeat(struct event *event, picos due)
+static inline bool precedes_heap(const struct event_queue *queue, struct event *event)
 {
-    event->queue->root_is_spent = false;
-    sink(event->queue, 1, entry_for(event, due));
+    if (RARELY(event->due == queue->heap[1].due))
+        return entry_for(event, event->due).tie < queue->heap[1].tie;
+    return event->due < queue->heap[1].due;
+}
+
+static inline void handle(struct event_queue *queue, struct event *event)
+{
+    queue->now = event->due;
+    event->slot = 0;
+    event->handler(event, event->due);
+}
+
+static inline void handle_root(struct event_queue *queue)
+{
+    queue->root_is_spent = true;
+    handle(queue, queue->heap[1].event);
+    remove_spent_root(queue);
+}
+
+/* Returns what is left of the budget. */
+static unsigned run_stretch(struct event_queue *queue, picos last, unsigned budget)
+{
+    struct wheel *wheel = queue->wheel;
+    for (; budget; budget--) {
+        if (!wheel_is_empty(wheel) && precedes_heap(queue, wheel_first(wheel))) {
+            struct event *event = wheel_first(wheel);
+            wheel_clear_first(wheel);
+            handle(queue, event);
+        } else if (queue->heap[1].due <= last) {
+            handle_root(queue);
+        } else {
+            break;
+        }
+    }
+    return budget;
+}
+
+static void end_stretch(struct event_queue *queue, uint64_t handled)
+{
+    uint64_t slots = queue->stretch >> queue->slot_bits;
+    queue->stretch = 0;
+    while (RARELY(!wheel_is_empty(queue->wheel))) {
+        struct event *event = wheel_first(queue->wheel);
+        event_arm_slowly(event, event->due);
+    }
+    if (slots < handled * FEWEST_SLOTS_TO_AN_EVENT && queue->slot_bits > 0)
+        queue->slot_bits--;
+    else if (slots > handled * MOST_SLOTS_TO_AN_EVENT && queue->slot_bits < MOST_SLOT_BITS)
+        queue->slot_bits++;
 }
 
 unsigned event_queue_run(struct event_queue *queue, picos until, unsigned budget)
 {
-    unsigned handled = 0;
+    unsigned left = budget;
     queue->until = until;
-    for (; handled < budget && queue->heap[1].due <= until; handled++) {
-        struct event *event = queue->heap[1].event;
-        queue->now = queue->heap[1].due;
-        queue->root_is_spent = true;
-        event->slot = 0;
-        event->handler(event, queue->now);
-        remove_spent_root(queue);
+    for (picos next; left && (next = event_queue_next(queue)) <= until;) {
+        if (!queue->wheel || left == 1) {
+            handle_root(queue);
+            left--;
+            continue;
+        }
+        unsigned before = left;
+        picos last = next + MIN(until - next, ((picos)WHEEL_SLOTS << queue->slot_bits) - 1);
+        queue->stretch_start = next;
+        queue->stretch = (uint64_t)(last - next) + 1;
+        left = run_stretch(queue, last, left);
+        end_stretch(queue, before - left);
     }
-    return handled;
+    return budget - left;
 }
 
 void event_queue_nest(struct event_queue *queue, struct event_queue *outer, event_handler *handler)

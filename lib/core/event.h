@@ -4,6 +4,9 @@
  *
  * Events run in order of time, then of a seeded hash of time and origin. The order is therefore
  * the same however nodes are spread over workers, and no origin always wins a tie.
+ *
+ * They wait in a heap. A run goes by stretches of time, and an event that is armed for the present
+ * stretch waits in the wheel instead, if its slot there is free.
  */
 #pragma once
 
@@ -11,6 +14,8 @@
 
 #include "core/arena.h"
 #include "core/time.h"
+#include "core/util.h"
+#include "core/wheel.h"
 
 struct event;
 typedef void event_handler(struct event *event, picos now);
@@ -18,10 +23,13 @@ typedef void event_handler(struct event *event, picos now);
 struct event {
     event_handler *handler;
     struct event_queue *queue;
-    uint64_t salt;   /* for breaking ties */
+    picos due;
+    uint32_t slot;   /* its place in the heap, from 1; or IN_WHEEL; 0 when not pending */
     uint32_t origin; /* unique in the fabric */
-    uint32_t slot;   /* its place in the heap, from 1; 0 when not pending */
+    uint64_t salt;   /* for breaking ties */
 };
+
+#define IN_WHEEL UINT32_MAX
 
 struct event_entry {
     uint64_t tie;
@@ -31,10 +39,15 @@ struct event_entry {
 
 struct event_queue {
     struct event_entry *heap;
-    uint32_t pending, members, room;
+    struct wheel *wheel; /* or NULL. It is empty between runs, so queues that take turns share it */
+    picos stretch_start;
+    uint64_t stretch;   /* its length; zero between runs */
+    uint8_t slot_bits;  /* a slot is two to this power picoseconds */
+    uint32_t pending;   /* in the heap */
     bool root_is_spent; /* the running event's entry, kept for the next arming to reuse */
     bool awaits_turn;   /* it is nested, and not running */
     picos now, until;   /* of the event that is running, and of the run */
+    uint32_t members, room;
     uint64_t seed;
     uint32_t *next_origin; /* shared by all queues of a fabric */
     struct arena *arena;
@@ -60,20 +73,37 @@ void event_queue_nest(struct event_queue *queue, struct event_queue *outer, even
 /* Runs a nested queue as far as the outer one is being run. Returns how many events that was. */
 unsigned event_queue_take_turn(struct event_queue *queue);
 
-/* Schedules the event, or moves it if it is pending. `due` is not in the past. */
-void event_arm(struct event *event, picos due);
-
-/* The same, and cheaper, for the running event before its handler has armed any other. */
-void event_repeat(struct event *event, picos due);
-void event_cancel(struct event *event);
-
-/* Handles at most `budget` events due at or before `until`, a real time. Returns how many. */
-unsigned event_queue_run(struct event_queue *queue, picos until, unsigned budget);
+/* What event_arm cannot do at once. */
+void event_arm_slowly(struct event *event, picos due);
 
 static inline bool event_is_pending(const struct event *event)
 {
     return event->slot != 0;
 }
+
+static inline bool event_enter_wheel(struct event *event, picos due)
+{
+    const struct event_queue *queue = event->queue;
+    uint64_t offset = (uint64_t)(due - queue->stretch_start);
+    if (RARELY(offset >= queue->stretch) ||
+        RARELY(!wheel_put(queue->wheel, offset >> queue->slot_bits, event)))
+        return false;
+    event->due = due;
+    event->slot = IN_WHEEL;
+    return true;
+}
+
+/* Schedules the event, or moves it if it is pending. `due` is not in the past. */
+static inline void event_arm(struct event *event, picos due)
+{
+    if (RARELY(event_is_pending(event) ? event->due != due : !event_enter_wheel(event, due)))
+        event_arm_slowly(event, due);
+}
+
+void event_cancel(struct event *event);
+
+/* Handles at most `budget` events due at or before `until`, a real time. Returns how many. */
+unsigned event_queue_run(struct event_queue *queue, picos until, unsigned budget);
 
 /* Not for use inside a handler. */
 static inline picos event_queue_next(const struct event_queue *queue)

@@ -24,7 +24,7 @@ void shard_init(struct shard *shard, uint32_t index, uint64_t seed, uint32_t *ne
     struct arena *arena = &shard->pool.arena;
     shard->index = index;
     shard->window = window;
-    shard->events = (struct event_queue){.seed = seed, .arena = arena};
+    shard->events = (struct event_queue){.wheel = &shard->wheel, .seed = seed, .arena = arena};
     shard->events.next_origin = next_origin;
     /* Turns are numbered apart, since an event's number decides its ties. */
     shard->turns = (struct event_queue){.next_origin = &shard->next_turn, .arena = arena};
@@ -34,6 +34,7 @@ void shard_init(struct shard *shard, uint32_t index, uint64_t seed, uint32_t *ne
 
 void shard_add_queue(struct shard *shard, struct event_queue *queue)
 {
+    queue->wheel = &shard->wheel;
     queue->seed = shard->events.seed;
     queue->next_origin = shard->events.next_origin;
     queue->arena = shard->events.arena;

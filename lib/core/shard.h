@@ -41,6 +41,7 @@ struct shard {
     uint64_t addressees; /* a bit for each outbox that its last run in company filled */
     _Alignas(64) uint32_t index;
     _Alignas(64) struct outbox outboxes[MOST_SHARDS]; /* by the receiver's index */
+    struct wheel wheel;
 };
 
 /* Where a node lives. */

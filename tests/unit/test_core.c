@@ -12,6 +12,7 @@ enum {
 /* The queue beside the plainest model of one: a due time for each event. */
 static struct {
     struct event_queue queue;
+    struct wheel wheel;
     struct event events[EVENTS];
     picos due[EVENTS];
     struct random random;
@@ -25,6 +26,7 @@ static void set_up(event_handler *handler, size_t count)
 {
     memset(&bench, 0, sizeof(bench));
     bench.queue.next_origin = &bench.origins;
+    bench.queue.wheel = &bench.wheel;
     bench.queue.arena = &bench.arena;
     for (size_t i = 0; i < count; i++)
         event_init(&bench.events[i], &bench.queue, handler);
@@ -40,7 +42,7 @@ static void meddle(struct event *event, picos now)
         assert_true(bench.due[i] >= now);
     bench.due[event->origin] = NEVER;
     if (random_chance(&bench.random, 0.5))
-        event_repeat(event, bench.due[event->origin] = now + 50);
+        event_arm(event, bench.due[event->origin] = now + 50);
     for (uint64_t acts = random_below(&bench.random, 4); acts; acts--) {
         size_t victim = random_below(&bench.random, EVENTS);
         if (random_chance(&bench.random, 0.2)) {
