@@ -52,14 +52,20 @@ static unsigned drain(struct live_port *port, picos now, bool whole)
     return port->incoming_count - before;
 }
 
+OUT_OF_LINE static void refuse(struct edge *edge, struct rte_mbuf *mbuf, enum drop_reason reason,
+                               picos time)
+{
+    edge_refuse(edge, reason, mbuf->pkt_len, time);
+    rte_pktmbuf_free(mbuf);
+}
+
 static inline void accept(struct live_port *port, struct rte_mbuf *mbuf, picos time)
 {
     struct edge *edge = port->edge;
     bool oversize = mbuf->pkt_len > port->max_frame;
     struct frame *frame = oversize ? NULL : frame_new(port_pool(&edge->port));
     if (RARELY(!frame)) {
-        edge_refuse(edge, oversize ? DROP_OVERSIZE : DROP_NO_MEMORY, mbuf->pkt_len, time);
-        rte_pktmbuf_free(mbuf);
+        refuse(edge, mbuf, oversize ? DROP_OVERSIZE : DROP_NO_MEMORY, time);
         return;
     }
     frame->handle = mbuf;
@@ -83,17 +89,18 @@ static void stamp_as_recorded(const struct intake *intake, struct live_port *por
     port->last_stamp = earliest;
 }
 
-static void stamp_evenly(const struct intake *intake, struct live_port *port, picos earliest,
-                         picos now)
+OUT_OF_LINE HOT_PATH static void stamp_evenly(const struct intake *intake, struct live_port *port,
+                                              picos earliest, picos now)
 {
     unsigned count = port->incoming_count;
     picos step = (now - earliest) / count;
     picos time = now - step * count;
+    struct rte_mbuf *const *incoming = port->incoming;
     for (unsigned i = 0; i < count; i++) {
         if (i + PREFETCH_AHEAD < count)
-            __builtin_prefetch(rte_pktmbuf_mtod(port->incoming[i + PREFETCH_AHEAD], void *));
+            __builtin_prefetch(rte_pktmbuf_mtod(incoming[i + PREFETCH_AHEAD], void *));
         time += step;
-        accept(port, port->incoming[i], time);
+        accept(port, incoming[i], time);
     }
     port->last_stamp = now;
 

@@ -22,7 +22,7 @@ static void remove_first(struct live_port *port, unsigned count)
     port->outgoing_count = port->stuck = left;
 }
 
-void live_port_flush(struct live_port *port)
+OUT_OF_LINE void live_port_flush(struct live_port *port)
 {
     unsigned done = 0;
     while (done < port->outgoing_count) {
@@ -69,20 +69,34 @@ void live_port_start_afresh(struct live_port *port)
     port->received = port->sent = port->unfinished_checksums = 0;
 }
 
-void live_port_deliver(struct edge_driver *driver, struct frame *frame, picos now)
+static inline void line_up(struct live_port *port, struct frame *frame, picos now)
 {
-    struct live_port *port = CONTAINER_OF(driver, struct live_port, driver);
-    struct frame_pool *pool = port_pool(&port->edge->port);
-    bool full = port->outgoing_count == port->outgoing_limit;
-    if (RARELY(full || (!frame->handle && !frame_own_bytes(pool, frame)))) {
-        edge_undelivered(port->edge, full ? DROP_PORT_FULL : DROP_NO_MEMORY, frame->length, now);
-        frame_free(pool, frame);
-        return;
-    }
     unsigned at = port->outgoing_count++;
     port->outgoing[at] = frame->handle;
-    port->deliveries[at] = (struct delivery){now, frame->destination == EVERY_HOST};
-    frame_forget(pool, frame);
-    if (at - port->stuck == BURST - 1)
+    port->deliveries[at].due = now;
+    port->deliveries[at].flooded = frame->destination == EVERY_HOST;
+    frame_forget(port_pool(&port->edge->port), frame);
+    if (RARELY(at - port->stuck == BURST - 1))
         live_port_flush(port);
+}
+
+OUT_OF_LINE static void deliver_with_care(struct live_port *port, struct frame *frame, picos now)
+{
+    struct frame_pool *pool = port_pool(&port->edge->port);
+    bool full = port->outgoing_count == port->outgoing_limit;
+    if (full || !frame_own_bytes(pool, frame)) {
+        edge_undelivered(port->edge, full ? DROP_PORT_FULL : DROP_NO_MEMORY, frame->length, now);
+        frame_free(pool, frame);
+    } else {
+        line_up(port, frame, now);
+    }
+}
+
+HOT_PATH void live_port_deliver(struct edge_driver *driver, struct frame *frame, picos now)
+{
+    struct live_port *port = CONTAINER_OF(driver, struct live_port, driver);
+    if (RARELY(port->outgoing_count == port->outgoing_limit || !frame->handle))
+        deliver_with_care(port, frame, now);
+    else
+        line_up(port, frame, now);
 }

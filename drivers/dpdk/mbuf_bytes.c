@@ -2,6 +2,7 @@
 
 #include <rte_eal.h>
 #include <rte_errno.h>
+#include <rte_mbuf_dyn.h>
 #include <sys/mman.h>
 
 #include "core/units.h"
@@ -39,6 +40,16 @@ static void release(void *handle)
 static bool is_shared(const void *handle)
 {
     return rte_mbuf_refcnt_read(handle) > 1;
+}
+
+static bool grant_marking(void *handle)
+{
+    struct rte_mbuf *mbuf = handle;
+    uint16_t owners = rte_mbuf_refcnt_read(mbuf);
+    if (owners != 2 || !(mbuf->ol_flags & MBUF_INTACT_LOAN))
+        return owners == 1;
+    mbuf->ol_flags &= ~MBUF_INTACT_LOAN;
+    return true;
 }
 
 /* A NIC wants room for its FCS and two tags, and takes sizes in whole kilobytes, from 2. */
@@ -100,7 +111,10 @@ static int make_pool(struct mbuf_bytes *bytes, uint32_t count, uint32_t frame_by
 int mbuf_bytes_create(struct mbuf_bytes *bytes, uint32_t count, uint32_t frame_bytes,
                       struct problem *problem)
 {
-    bytes->store = (struct byte_store){allocate, retain, release, is_shared};
+    bytes->store = (struct byte_store){allocate, retain, release, is_shared, grant_marking};
+    /* So that no driver takes the flag. It is the last that one would be given. */
+    rte_mbuf_dynflag_register_bitnum(&(struct rte_mbuf_dynflag){"rocelab_intact_loan"},
+                                     MBUF_INTACT_LOAN_BIT);
     int status = make_pool(bytes, count, frame_bytes, eal_node());
     if (status < 0 && eal_node() != SOCKET_ID_ANY)
         status = make_pool(bytes, count, frame_bytes, SOCKET_ID_ANY);

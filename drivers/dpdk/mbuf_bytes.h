@@ -11,6 +11,13 @@
 #include "core/problem.h"
 #include "dpdk/eal.h"
 
+/*
+ * In `ol_flags`: one of its owners has only lent it, and will mend its IP header if this flag is
+ * gone. A switch then marks it in place, as it would any other frame.
+ */
+#define MBUF_INTACT_LOAN_BIT 40
+#define MBUF_INTACT_LOAN (UINT64_C(1) << MBUF_INTACT_LOAN_BIT)
+
 struct mbuf_bytes {
     struct byte_store store;
     struct rte_mempool *pool;

@@ -7,7 +7,8 @@
 #include "host/pcap_host.h"
 
 enum {
-    MOST_FRAMES = 16384
+    MOST_FRAMES = 16384,
+    MARKED_BYTES = 48, /* to the end of an IPv4 header behind two tags */
 };
 
 struct memory_state {
@@ -65,7 +66,7 @@ static int open_port(struct live_port *port, const struct scenario *scenario,
     return status;
 }
 
-static struct rte_mbuf *copy_of(struct live_port *port, const struct recorded *recorded)
+OUT_OF_LINE static struct rte_mbuf *copy_of(struct live_port *port, const struct recorded *recorded)
 {
     struct rte_mbuf *frame = rte_pktmbuf_alloc(port->pool);
     if (frame)
@@ -82,22 +83,40 @@ static int start(struct live_port *port, struct problem *problem)
     return 0;
 }
 
+static void mend(struct rte_mbuf *frame, const struct recorded *recorded)
+{
+    uint8_t *bytes = rte_pktmbuf_mtod(frame, uint8_t *);
+    if (recorded->length >= MARKED_BYTES)
+        memcpy(bytes, recorded->bytes, MARKED_BYTES);
+    else
+        memcpy(bytes, recorded->bytes, recorded->length);
+    frame->ol_flags |= MBUF_INTACT_LOAN;
+}
+
 /* A frame is lent rather than copied, unless it is still out from the last time round. */
 static unsigned receive(struct live_port *port, struct rte_mbuf **frames, int64_t *arrivals,
                         unsigned most)
 {
     (void)arrivals;
     struct memory_state *state = port->state;
+    struct rte_mbuf *const *kept = state->frames;
+    uint32_t at = state->next;
+    uint32_t end = state->count;
     unsigned count = 0;
-    for (; count < most && state->count; count++) {
-        frames[count] = state->frames[state->next];
-        if (rte_mbuf_refcnt_read(frames[count]) == 1)
-            rte_mbuf_refcnt_set(frames[count], 2);
-        else if (!(frames[count] = copy_of(port, &state->recorded[state->next])))
+    for (; count < most && end; count++) {
+        struct rte_mbuf *frame = kept[at];
+        if (USUALLY(rte_mbuf_refcnt_read(frame) == 1)) {
+            if (!(frame->ol_flags & MBUF_INTACT_LOAN))
+                mend(frame, &state->recorded[at]);
+            rte_mbuf_refcnt_set(frame, 2);
+        } else if (!(frame = copy_of(port, &state->recorded[at]))) {
             break;
-        if (++state->next == state->count)
-            state->next = 0;
+        }
+        frames[count] = frame;
+        if (RARELY(++at == end))
+            at = 0;
     }
+    state->next = at;
     return count;
 }
 

@@ -1,6 +1,7 @@
 /* Which of the eight priorities a frame travels in. Hosts and switches must agree on it. */
 #pragma once
 
+#include "core/util.h"
 #include "wire/headers.h"
 
 enum {
@@ -21,7 +22,8 @@ struct classes {
 /* A frame that lacks the trusted field goes by the other one, and by PCP 0 if it has neither. */
 static inline uint8_t classify(const struct classes *classes, const struct headers *headers)
 {
-    bool by_dscp = (headers->layers & LAYER_IP) &&
-                   (classes->trust == TRUST_DSCP || !(headers->layers & LAYER_VLAN));
-    return by_dscp ? classes->of_dscp[headers->tos >> 2] : classes->of_pcp[headers->vlan >> 13];
+    if (USUALLY(headers->layers & LAYER_IP) &&
+        (USUALLY(classes->trust == TRUST_DSCP) || !(headers->layers & LAYER_VLAN)))
+        return classes->of_dscp[headers->tos >> 2];
+    return classes->of_pcp[headers->vlan >> 13];
 }

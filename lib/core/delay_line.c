@@ -3,29 +3,7 @@
 static void release_first(struct event *event, picos now)
 {
     struct delay_line *line = CONTAINER_OF(event, struct delay_line, event);
-    struct frame *frame = frame_queue_pop(&line->frames);
-    const struct frame *next = line->frames.head;
-    if (next) {
-        frame_prefetch(next);
-        __builtin_prefetch(next->next);
-        event_arm(event, next->time);
-    }
-    line->deliver(line->context, frame, now);
-}
-
-static void release_all_due(struct event *event, picos now)
-{
-    struct delay_line *line = CONTAINER_OF(event, struct delay_line, event);
-    do {
-        line->deliver(line->context, frame_queue_pop(&line->frames), now);
-    } while (line->frames.head && (now = line->frames.head->time) <= event->queue->until);
-    if (line->frames.head)
-        event_arm(event, now);
-}
-
-void delay_line_run_ahead(struct delay_line *line)
-{
-    line->event.handler = release_all_due;
+    line->deliver(line->context, delay_line_take(line), now);
 }
 
 void delay_line_keep_in_step(struct delay_line *line)
@@ -40,7 +18,7 @@ void delay_line_init(struct delay_line *line, struct event_queue *events, frame_
     event_init(&line->event, events, release_first);
 }
 
-void delay_line_insert(struct delay_line *line, struct frame *frame)
+OUT_OF_LINE void delay_line_insert(struct delay_line *line, struct frame *frame)
 {
     if (!line->frames.head || line->frames.tail->time <= frame->time) {
         delay_line_push(line, frame);

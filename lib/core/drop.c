@@ -42,7 +42,8 @@ const struct drop_description drop_descriptions[DROP_REASONS] = {
                         "raise live.frames, or model a smaller buffer"},
 };
 
-void drops_count(struct drops *drops, enum drop_reason reason, uint32_t length, picos now)
+OUT_OF_LINE void drops_count(struct drops *drops, enum drop_reason reason, uint32_t length,
+                             picos now)
 {
     drops->frames[reason]++;
     if (reason >= DROP_FIRST_OUTSIDE)
@@ -52,7 +53,8 @@ void drops_count(struct drops *drops, enum drop_reason reason, uint32_t length, 
     drops->modelled_bytes += wire_bytes(length);
 }
 
-void drops_note(struct drops *drops, enum drop_reason reason, const struct frame *frame, picos now)
+OUT_OF_LINE void drops_note(struct drops *drops, enum drop_reason reason, const struct frame *frame,
+                            picos now)
 {
     drops_count(drops, reason, frame->length, now);
     for (struct drop_watcher *watcher = SLIST_FIRST(&drops->watchers); watcher;
@@ -60,8 +62,8 @@ void drops_note(struct drops *drops, enum drop_reason reason, const struct frame
         watcher->see(watcher, frame, reason, now);
 }
 
-void drop_frame(struct drops *drops, enum drop_reason reason, struct frame_pool *pool,
-                struct frame *frame, picos now)
+OUT_OF_LINE void drop_frame(struct drops *drops, enum drop_reason reason, struct frame_pool *pool,
+                            struct frame *frame, picos now)
 {
     drops_note(drops, reason, frame, now);
     frame_free(pool, frame);

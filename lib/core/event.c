@@ -109,7 +109,7 @@ bool event_queue_reserve(struct event_queue *queue)
 }
 
 // NOLINTBEGIN(misc-no-recursion): a queue is nested only once
-__attribute__((noinline)) static void move_turn(struct event_queue *queue)
+OUT_OF_LINE static void move_turn(struct event_queue *queue)
 {
     if (queue->pending)
         event_arm(&queue->turn, event_queue_next(queue));
@@ -124,7 +124,7 @@ static void leave_wheel(struct event *event)
     event->slot = 0;
 }
 
-void event_arm_slowly(struct event *event, picos due)
+OUT_OF_LINE void event_arm_slowly(struct event *event, picos due)
 {
     struct event_queue *queue = event->queue;
     if (RARELY(event->slot == IN_WHEEL)) {
@@ -147,7 +147,7 @@ void event_arm_slowly(struct event *event, picos due)
         move_turn(queue);
 }
 
-void event_cancel(struct event *event)
+OUT_OF_LINE void event_cancel(struct event *event)
 {
     if (event->slot == IN_WHEEL)
         leave_wheel(event);

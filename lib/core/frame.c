@@ -10,7 +10,7 @@ struct frame_block {
     struct frame frames[];
 };
 
-bool frame_pool_grow(struct frame_pool *pool, size_t count)
+OUT_OF_LINE bool frame_pool_grow(struct frame_pool *pool, size_t count)
 {
     struct frame_block *block =
         arena_allocate(&pool->arena, 1, sizeof(*block) + count * sizeof(struct frame));
@@ -45,7 +45,7 @@ void frame_pool_release(struct frame_pool *pool)
     *pool = (struct frame_pool){0};
 }
 
-struct trailer *trailer_copy(struct frame_pool *pool, const struct trailer *original)
+OUT_OF_LINE struct trailer *trailer_copy(struct frame_pool *pool, const struct trailer *original)
 {
     struct trailer *trailer = pool->free_trailers;
     if (trailer)
@@ -56,7 +56,7 @@ struct trailer *trailer_copy(struct frame_pool *pool, const struct trailer *orig
     return trailer;
 }
 
-struct frame *frame_clone(struct frame_pool *pool, const struct frame *frame)
+OUT_OF_LINE struct frame *frame_clone(struct frame_pool *pool, const struct frame *frame)
 {
     struct frame *clone = frame_new(pool);
     if (!clone)
@@ -71,7 +71,7 @@ struct frame *frame_clone(struct frame_pool *pool, const struct frame *frame)
     return clone;
 }
 
-bool frame_own_bytes(struct frame_pool *pool, struct frame *frame)
+OUT_OF_LINE bool frame_own_bytes(struct frame_pool *pool, struct frame *frame)
 {
     struct byte_store *store = pool->store;
     void *shared = frame->handle;
@@ -92,7 +92,8 @@ bool frame_own_bytes(struct frame_pool *pool, struct frame *frame)
 bool frame_mark_ce(struct frame_pool *pool, struct frame *frame)
 {
     if (frame->bytes) {
-        if (!frame_own_bytes(pool, frame))
+        bool (*grant)(void *) = pool->store->grant_marking;
+        if (!(grant && grant(frame->handle)) && !frame_own_bytes(pool, frame))
             return false;
         wire_mark_ce(&frame->headers, frame->bytes);
     }

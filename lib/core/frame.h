@@ -55,6 +55,8 @@ struct byte_store {
     void (*retain)(void *handle);
     void (*release)(void *handle);
     bool (*is_shared)(const void *handle);
+    /* Optional. True if the caller may change the IP header in place, shared or not. */
+    bool (*grant_marking)(void *handle);
 };
 
 struct frame_pool {
@@ -167,6 +169,15 @@ const uint8_t *frame_read(const struct frame *frame, uint8_t *scratch);
 static inline void frame_prefetch(const struct frame *frame)
 {
     for (size_t at = 0; at < sizeof(*frame); at += _Alignof(struct frame))
+        __builtin_prefetch((const char *)frame + at);
+}
+
+/* For the frame that has come to the head of a queue. Its first line was fetched the time before.
+ */
+static inline void frame_prefetch_in_turn(const struct frame *frame)
+{
+    __builtin_prefetch(frame->next);
+    for (size_t at = _Alignof(struct frame); at < sizeof(*frame); at += _Alignof(struct frame))
         __builtin_prefetch((const char *)frame + at);
 }
 

@@ -55,17 +55,10 @@ picos link_lookahead(const struct link *link)
     return link->delay + pacer_take(&pacer, wire_bytes(ETHERNET_MIN_BYTES));
 }
 
-/* Returns how long the frame takes. */
-static inline picos serialise(struct link *link, struct frame *frame, picos start)
+static picos serialise(struct link *link, struct frame *frame, picos start)
 {
-    uint32_t bytes = wire_bytes(frame->length);
-    picos duration = pacer_take(&link->pacer, bytes);
-    link->busy_until = start + duration;
-    link->frames++;
-    link->bytes += bytes;
-    link->shard->hops++;
-    frame->time = link->busy_until + link->delay;
-    for (struct link_watcher *watcher = SLIST_FIRST(&link->watchers); RARELY(watcher);
+    picos duration = link_serialise(link, frame, start);
+    for (struct link_watcher *watcher = SLIST_FIRST(&link->watchers); watcher;
          watcher = SLIST_NEXT(watcher, peers))
         watcher->see(watcher, frame, start);
     return duration;
@@ -115,8 +108,7 @@ static void carry_disturbed(struct link *link, struct frame *frame, picos durati
         delay_line_insert(line, frame);
 }
 
-__attribute__((noinline)) static void send_through_faults(struct link *link, struct frame *frame,
-                                                          picos now)
+OUT_OF_LINE static void send_through_faults(struct link *link, struct frame *frame, picos now)
 {
     struct frame_pool *pool = &link->shard->pool;
     picos duration = serialise(link, frame, now);
@@ -141,14 +133,14 @@ __attribute__((noinline)) static void send_through_faults(struct link *link, str
     }
 }
 
-void link_send(struct link *link, struct frame *frame, picos now)
+OUT_OF_LINE void link_send_specially(struct link *link, struct frame *frame, picos now)
 {
-    if (RARELY(link->faults)) {
+    if (link->faults) {
         send_through_faults(link, frame, now);
         return;
     }
     serialise(link, frame, now);
-    if (RARELY(link->crosses_shards))
+    if (link->crosses_shards)
         shard_post(link->shard, link->far_shard, &link->in_flight, frame);
     else
         delay_line_push(&link->in_flight, frame);

@@ -151,7 +151,7 @@ static inline struct traffic_note *place_of(const struct pause_trace *trace,
     }
 }
 
-__attribute__((noinline)) static bool grow_notes(struct port *port, uint32_t limit)
+OUT_OF_LINE static bool grow_notes(struct port *port, uint32_t limit)
 {
     struct pause_trace *trace = port->trace;
     const struct traffic_note *old = trace->notes;
@@ -169,8 +169,7 @@ __attribute__((noinline)) static bool grow_notes(struct port *port, uint32_t lim
     return true;
 }
 
-__attribute__((noinline)) static void add_note(struct port *port, const struct frame *frame,
-                                               uint8_t part)
+OUT_OF_LINE static void add_note(struct port *port, const struct frame *frame, uint8_t part)
 {
     struct pause_trace *trace = port->trace;
     const struct pause_cause *cause = &trace->parts[part].cause;
@@ -184,8 +183,7 @@ __attribute__((noinline)) static void add_note(struct port *port, const struct f
     trace->note_count++;
 }
 
-__attribute__((always_inline)) static inline void count(struct port *port,
-                                                        const struct frame *frame, uint8_t part)
+static ALWAYS_INLINE void count(struct port *port, const struct frame *frame, uint8_t part)
 {
     if (part == NO_PART)
         return;
@@ -198,7 +196,7 @@ __attribute__((always_inline)) static inline void count(struct port *port,
 }
 
 /* A NIC makes its frames as it sends them, so what it could have sent meanwhile stands in. */
-static int64_t bytes_held_back(const struct port *port, unsigned priority)
+OUT_OF_LINE static int64_t bytes_held_back(const struct port *port, unsigned priority)
 {
     if (port->owner->backlog)
         return port->owner->backlog(port, priority);
@@ -206,7 +204,7 @@ static int64_t bytes_held_back(const struct port *port, unsigned priority)
     return MIN(bytes_in_time(paused, port->rate), HOST_BYTES_NOTED);
 }
 
-void pause_trace_note(struct port *port, const struct frame *frame, picos now)
+OUT_OF_LINE HOT_PATH void pause_trace_note(struct port *port, const struct frame *frame, picos now)
 {
     unsigned priority = frame->priority;
     struct priority_trace *trace = &port->trace->priorities[priority];

@@ -3,16 +3,20 @@
 #include <string.h>
 
 #include "core/link_credits.h"
-#include "core/pause_trace.h"
+#include "core/port_events.h"
 #include "core/storm.h"
 
 static unsigned held_priorities(const struct port *port, picos now)
 {
+    if (now >= port->held_until)
+        return 0;
+    if (now < port->shaped_until)
+        return ALL_PRIORITIES;
     unsigned held = 0;
-    if (RARELY(now < port->held_until))
-        for (unsigned priority = 0; priority < PRIORITIES; priority++)
-            held |= (unsigned)(now < MAX(port->paused_until[priority], port->shaped_until))
-                    << priority;
+    for (unsigned paused = port->paused; paused;) {
+        unsigned priority = take_lowest_bit(&paused);
+        held |= (unsigned)(now < port->paused_until[priority]) << priority;
+    }
     return held;
 }
 
@@ -40,7 +44,7 @@ static void write_pause(struct port *port, struct headers *headers, picos now)
     port->last_xoff = stops ? now : port->last_xoff;
 }
 
-__attribute__((noinline)) static struct frame *take_control_frame(struct port *port, picos now)
+OUT_OF_LINE static struct frame *take_control_frame(struct port *port, picos now)
 {
     struct headers headers = {.layers = LAYER_PAUSE, .source_mac = port->mac};
     if (port->to_send.priorities)
@@ -59,7 +63,7 @@ __attribute__((noinline)) static struct frame *take_control_frame(struct port *p
     return frame;
 }
 
-void port_meter(struct port *port, const struct frame *frame, picos now)
+OUT_OF_LINE void port_meter(struct port *port, const struct frame *frame, picos now)
 {
     if (port->credits)
         link_credits_spend(port->credits, frame, now);
@@ -74,25 +78,17 @@ void port_meter(struct port *port, const struct frame *frame, picos now)
 static void send_next(struct port *port, unsigned held, picos now)
 {
     struct frame *frame = RARELY(port->has_control) ? take_control_frame(port, now) : NULL;
-    if (frame) {
+    if (frame)
         link_send(&port->link, frame, now);
-        return;
-    }
-    while (!frame && (port->waiting & ~held))
-        frame = port->owner->next(port, port->waiting & ~held, now);
-    if (!frame)
-        return;
-    if (RARELY(port->traced) && (port->traced & 1U << frame->priority))
-        pause_trace_note(port, frame, now);
-    port_send_data(port, frame, now);
+    else
+        port_send_next(port, held, now, port->owner->next);
 }
 
-void port_kick(struct port *port, picos now)
+OUT_OF_LINE void port_serve_with_care(struct port *port, picos now)
 {
     unsigned held = held_priorities(port, now);
     if (now >= port->link.busy_until)
         send_next(port, held, now);
-    /* An idle port has no event: the next frame finds the link free and starts at once. */
     if ((port->waiting & ~held) || port->has_control) {
         event_arm(&port->wake, port->link.busy_until);
     } else if (port->waiting) {
@@ -103,12 +99,12 @@ void port_kick(struct port *port, picos now)
     }
 }
 
-static void wake(struct event *event, picos now)
+static void serve(struct event *event, picos now)
 {
-    port_kick(CONTAINER_OF(event, struct port, wake), now);
+    port_serve_with_care(CONTAINER_OF(event, struct port, wake), now);
 }
 
-void port_send_pause(struct port *port, const struct pause *pause, picos now)
+OUT_OF_LINE void port_send_pause(struct port *port, const struct pause *pause, picos now)
 {
     for (unsigned priorities = pause->priorities; priorities;) {
         unsigned priority = take_lowest_bit(&priorities);
@@ -121,7 +117,7 @@ void port_send_pause(struct port *port, const struct pause *pause, picos now)
 }
 
 /* From an event of its own, since the port's owner may be in the middle of sending. */
-void port_send_credits(struct port *port, picos now)
+OUT_OF_LINE void port_send_credits(struct port *port, picos now)
 {
     port->has_control |= link_credits_have_news(port->credits);
     event_arm(&port->wake, MAX(now, port->link.busy_until));
@@ -133,9 +129,12 @@ void port_hold(struct port *port, unsigned priority, picos until, picos now)
         port->paused_since[priority] = now;
     port->paused_time[priority] += until - MAX(port->paused_until[priority], now);
     port->paused_until[priority] = until;
+    port->paused |= 1U << priority;
     port->held_until = port->shaped_until;
-    for (unsigned each = 0; each < PRIORITIES; each++)
-        port->held_until = MAX(port->held_until, port->paused_until[each]);
+    for (unsigned paused = port->paused; paused;) {
+        picos each = port->paused_until[take_lowest_bit(&paused)];
+        port->held_until = MAX(port->held_until, each);
+    }
 }
 
 static void pause_until(struct port *port, unsigned priority, const struct pause_cause *cause,
@@ -167,7 +166,7 @@ void port_ignore_pauses(struct port *port, unsigned priority, picos now)
     pause_until(port, priority, NULL, now, now);
 }
 
-__attribute__((noinline)) static void hear_pause(struct port *port, struct frame *frame, picos now)
+OUT_OF_LINE void port_hear_pause(struct port *port, struct frame *frame, picos now)
 {
     if (frame->headers.layers & LAYER_CREDIT) {
         link_credits_hear(port->credits, frame, now);
@@ -184,22 +183,31 @@ static void receive(void *context, struct frame *frame, picos now)
 {
     struct port *port = context;
     if (RARELY(frame->headers.layers & LAYER_PAUSE))
-        hear_pause(port, frame, now);
+        port_hear_pause(port, frame, now);
     else
         port->owner->receive(port, frame, now);
 }
 
 void port_init(struct port *port, const struct port_owner *owner, struct home home)
 {
-    *port = (struct port){.owner = owner, .link.shard = home.shard};
-    event_init(&port->wake, home.events, wake);
+    *port = (struct port){.link.shard = home.shard};
+    event_init(&port->wake, home.events, serve);
+    port_change_owner(port, owner);
     delay_line_init(&port->pauses_heard, home.events, obey_pause, port);
+}
+
+void port_change_owner(struct port *port, const struct port_owner *owner)
+{
+    port->owner = owner;
+    port->wake.handler = owner->serve ? owner->serve : serve;
 }
 
 void port_connect(struct port *from, struct port *to, int64_t rate, picos delay, picos *histogram)
 {
     link_init(&from->link, rate, delay,
               (struct link_ends){from->link.shard, port_home(to), receive, to});
+    if (to->owner->arrive)
+        from->link.in_flight.event.handler = to->owner->arrive;
     from->queued.time_at = histogram;
     from->rate = rate;
 }

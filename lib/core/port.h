@@ -9,17 +9,23 @@
 
 struct port;
 
+/* Takes a frame that has wholly arrived. */
+typedef void port_receiver(struct port *port, struct frame *frame, picos now);
+
+/*
+ * Gives the next frame from one of the priorities in `ready`, which is never empty, and keeps
+ * `waiting` up to date. May return NULL, to be asked again.
+ */
+typedef struct frame *port_source(struct port *port, unsigned ready, picos now);
+
 struct port_owner {
-    /* Takes a frame that has wholly arrived. */
-    void (*receive)(struct port *port, struct frame *frame, picos now);
-    /*
-     * Gives the next frame from one of the priorities in `ready`, which is never empty, and keeps
-     * `waiting` up to date. May return NULL, to be asked again.
-     */
-    struct frame *(*next)(struct port *port, unsigned ready, picos now);
+    port_receiver *receive;
+    port_source *next;
     bool receives_pauses; /* as well as having the port obey them */
     /* The bytes queued in a priority. NULL for an owner that cannot tell. */
     int64_t (*backlog)(const struct port *port, unsigned priority);
+    /* Optional, for speed: port_arrive with its `receive`, and port_serve with its `next`. */
+    event_handler *arrive, *serve;
 };
 
 /* Hears each pause before the port obeys it, and may change which priorities are `obeyed`. */
@@ -28,18 +34,19 @@ struct pause_guard {
 };
 
 struct port {
+    struct event wake;
+    struct gauge queued; /* bytes; the owner keeps it */
     const struct port_owner *owner;
     unsigned waiting; /* the priorities in which the owner has frames */
     bool is_shaped;
-    uint8_t traced;   /* the priorities whose frames a congestion tree may concern */
-    picos held_until; /* by any pause, or by the shaper */
-    struct pause to_send;
     bool has_control;             /* a pause or a credit frame waits for the link */
+    uint8_t traced;               /* the priorities whose frames a congestion tree may concern */
+    uint8_t paused;               /* the priorities that a pause has ever held */
+    picos held_until;             /* by any pause, or by the shaper */
     struct link_credits *credits; /* or NULL */
-    struct event wake;
-    struct gauge queued; /* bytes; the owner keeps it */
-    struct link link;    /* outgoing */
+    struct link link;             /* outgoing */
 
+    struct pause to_send;
     int64_t rate; /* of its data: the link's, unless it is shaped */
     struct pacer shaper;
     picos shaped_until;
@@ -63,6 +70,9 @@ struct port {
 /* The caller sets `mac`, `obeyed` and `response_delay`, and then connects the port. */
 void port_init(struct port *port, const struct port_owner *owner, struct home home);
 
+/* For an owner that has no `arrive`, like the one before it. */
+void port_change_owner(struct port *port, const struct port_owner *owner);
+
 /* Connects one direction. `histogram` holds GAUGE_BUCKETS zeros for the sender's queue. */
 void port_connect(struct port *from, struct port *to, int64_t rate, picos delay, picos *histogram);
 
@@ -73,7 +83,13 @@ void port_shape(struct port *port, int64_t rate);
 void port_limit(struct port *port, int64_t rate);
 
 /* Call after adding to `waiting`. */
-void port_kick(struct port *port, picos now);
+static inline void port_kick(struct port *port, picos now)
+{
+    if (now < port->link.busy_until && now >= port->held_until && port->waiting)
+        event_arm(&port->wake, port->link.busy_until);
+    else
+        port->wake.handler(&port->wake, now);
+}
 
 /* Goes out ahead of all data, merged with any other pause still waiting for the link. */
 void port_send_pause(struct port *port, const struct pause *pause, picos now);

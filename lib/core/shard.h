@@ -35,7 +35,6 @@ struct shard {
     unsigned handled; /* in this run */
     uint32_t next_turn;
     struct frame_pool pool;
-    uint64_t hops;
     uint64_t lost_parcels; /* for want of memory */
     bool has_company;
     uint64_t addressees; /* a bit for each outbox that its last run in company filled */

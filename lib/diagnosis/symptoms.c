@@ -95,14 +95,15 @@ bool symptoms_show_ignored_pauses(const struct symptoms *symptoms)
     return ignored >= FEWEST_IGNORED_XOFFS && 3 * ignored >= symptoms->counts[SYMPTOM_XOFFS_JUDGED];
 }
 
-void symptoms_check_icrc(struct symptoms *symptoms, const struct frame *frame)
+OUT_OF_LINE void symptoms_check_icrc(struct symptoms *symptoms, const struct frame *frame)
 {
     symptoms->until_icrc_check = symptoms->icrc_interval;
     symptoms->counts[SYMPTOM_ICRC_CHECKED]++;
     symptoms->counts[SYMPTOM_BAD_ICRC] += !wire_icrc_is_valid(&frame->headers, frame->bytes);
 }
 
-void symptoms_see_while_paused(struct symptoms *symptoms, const struct frame *frame, picos now)
+OUT_OF_LINE void symptoms_see_while_paused(struct symptoms *symptoms, const struct frame *frame,
+                                           picos now)
 {
     struct xoff *xoff = &symptoms->xoffs[classify(symptoms->classes, &frame->headers)];
     if (now >= xoff->until)
@@ -119,7 +120,7 @@ void symptoms_see_while_paused(struct symptoms *symptoms, const struct frame *fr
     symptoms->counts[SYMPTOM_XOFFS_JUDGED]++;
 }
 
-void symptoms_see_pause(struct symptoms *symptoms, const struct pause *pause, picos now)
+OUT_OF_LINE void symptoms_see_pause(struct symptoms *symptoms, const struct pause *pause, picos now)
 {
     for (unsigned priorities = pause->priorities; priorities;) {
         unsigned priority = take_lowest_bit(&priorities);

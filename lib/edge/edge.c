@@ -1,5 +1,6 @@
 #include "edge/edge.h"
 
+#include "core/port_events.h"
 #include "edge/stand_in.h"
 #include "wire/wire.h"
 
@@ -12,7 +13,7 @@ int64_t edge_queue_limit(int64_t setting, bool can_push_back)
 
 static inline void invite_more(struct edge *edge, picos now)
 {
-    if (edge->driver->invite && !edge->expected && !edge_is_full(edge))
+    if (RARELY(edge->driver->invite) && !edge->expected && !edge_is_full(edge))
         edge->driver->invite(edge->driver, now);
 }
 
@@ -35,15 +36,21 @@ inline void edge_discharge(struct edge *edge, const struct frame *frame, picos n
     invite_more(edge, now);
 }
 
+OUT_OF_LINE HOT_PATH static void wait_for_link(struct edge *edge, struct frame *frame, picos now)
+{
+    if (!edge_admit(edge, frame, now))
+        return;
+    frame_queue_push(&edge->queues[frame->priority], frame);
+    edge->port.waiting |= 1U << frame->priority;
+    port_kick(&edge->port, now);
+}
+
 inline void edge_line_up(struct edge *edge, struct frame *frame, picos now)
 {
-    if (port_is_clear(&edge->port, now)) {
+    if (port_is_clear(&edge->port, now))
         port_send_at_once(&edge->port, frame, stored_bytes(frame->length), now);
-    } else if (edge_admit(edge, frame, now)) {
-        frame_queue_push(&edge->queues[frame->priority], frame);
-        edge->port.waiting |= 1U << frame->priority;
-        port_kick(&edge->port, now);
-    }
+    else
+        wait_for_link(edge, frame, now);
 }
 
 static inline void enqueue(struct edge *edge, struct frame *frame, picos now)
@@ -55,9 +62,9 @@ static inline void enqueue(struct edge *edge, struct frame *frame, picos now)
         mac_table_put(macs, headers->source_mac, edge->host, false);
     frame->destination = mac_table_find(macs, headers->destination_mac, &edge->recent_destination);
     /* A replayed capture holds both ends of its talk, and all of it must cross. */
-    if (frame->destination == edge->host)
+    if (RARELY(frame->destination == edge->host))
         frame->destination = EVERY_HOST;
-    if (headers->layers & LAYER_ROCE)
+    if (USUALLY(headers->layers & LAYER_ROCE))
         observer_enter(commons->observer, frame);
     if (RARELY(edge->stand_in) && (headers->layers & LAYER_ROCE))
         stand_in_take(edge->stand_in, frame, now);
@@ -65,7 +72,7 @@ static inline void enqueue(struct edge *edge, struct frame *frame, picos now)
         edge_line_up(edge, frame, now);
 }
 
-static void pass_pause_on(struct edge *edge, struct frame *frame, picos now)
+OUT_OF_LINE static void pass_pause_on(struct edge *edge, struct frame *frame, picos now)
 {
     port_send_pause(&edge->port, &frame->headers.pause, now);
     frame_free(port_pool(&edge->port), frame);
@@ -94,7 +101,7 @@ static inline void arrive(void *context, struct frame *frame, picos now)
     invite_more(edge, now);
 }
 
-static void arrive_together(struct event *event, picos now)
+HOT_PATH static void arrive_together(struct event *event, picos now)
 {
     struct edge *edge = CONTAINER_OF(event, struct edge, arrivals.event);
     struct frame_queue *frames = &edge->arrivals.frames;
@@ -103,7 +110,7 @@ static void arrive_together(struct event *event, picos now)
     do {
         arrive(edge, frame_queue_pop(frames), now);
     } while (frames->head && (now = frames->head->time) <= safe_until &&
-             !event_is_pending(&edge->port.wake));
+             (!event_is_pending(&edge->port.wake) || now < edge->port.wake.due));
     if (frames->head)
         event_arm(event, now);
 }
@@ -118,10 +125,17 @@ struct frame *edge_take_oldest(struct port *port, unsigned ready, picos now)
             oldest = queue;
     }
     struct frame *frame = frame_queue_pop(oldest);
-    if (!oldest->head)
+    if (oldest->head)
+        frame_prefetch_in_turn(oldest->head);
+    else
         port->waiting &= ~(1U << frame->priority);
     edge_discharge(edge, frame, now);
     return frame;
+}
+
+HOT_PATH static void serve(struct event *event, picos now)
+{
+    port_serve(event, now, edge_take_oldest);
 }
 
 static struct frame *ask_stand_in(struct port *port, unsigned ready, picos now)
@@ -131,9 +145,9 @@ static struct frame *ask_stand_in(struct port *port, unsigned ready, picos now)
 
 inline void edge_deliver(struct edge *edge, struct frame *frame, picos now)
 {
-    if (frame->flags & FRAME_RAW)
+    if (RARELY(frame->flags & FRAME_RAW))
         raw_flow_arrive(&edge->commons->raw_flows[frame->flow], frame, now);
-    else if (frame->headers.layers & LAYER_ROCE)
+    else if (USUALLY(frame->headers.layers & LAYER_ROCE))
         observer_leave(edge->commons->observer, frame);
     symptoms_see_delivery(&edge->symptoms, frame, now);
     edge->driver->deliver(edge->driver, frame, now);
@@ -143,6 +157,23 @@ static void receive(struct port *port, struct frame *frame, picos now)
 {
     frame_strip_trailer(port_pool(port), frame);
     edge_deliver(CONTAINER_OF(port, struct edge, port), frame, now);
+}
+
+/* An edge only passes frames on, so one event delivers all that fall due in the present run. */
+HOT_PATH static void deliver_together(struct event *event, picos now)
+{
+    struct delay_line *line = CONTAINER_OF(event, struct delay_line, event);
+    struct port *port = line->context;
+    picos until = event->queue->until;
+    do {
+        struct frame *frame = frame_queue_pop(&line->frames);
+        if (RARELY(frame->headers.layers & LAYER_PAUSE))
+            port_hear_pause(port, frame, now);
+        else
+            receive(port, frame, now);
+    } while (line->frames.head && (now = line->frames.head->time) <= until);
+    if (line->frames.head)
+        event_arm(event, now);
 }
 
 static void receive_with_extras(struct port *port, struct frame *frame, picos now)
@@ -160,7 +191,8 @@ static void receive_with_extras(struct port *port, struct frame *frame, picos no
 }
 
 /* So that an edge pays nothing for what it does not have. */
-static const struct port_owner plain = {receive, edge_take_oldest, .receives_pauses = true};
+static const struct port_owner plain = {receive, edge_take_oldest, .receives_pauses = true,
+                                        .serve = serve};
 static const struct port_owner with_sink = {receive_with_extras, edge_take_oldest,
                                             .receives_pauses = true};
 static const struct port_owner with_stand_in = {receive_with_extras, ask_stand_in,
@@ -197,13 +229,13 @@ void edge_add_sink(struct edge *edge, struct port *sink)
     mac_table_put(&edge->commons->macs, sink->mac, edge->host, true);
     edge->sink = sink;
     if (!edge->stand_in)
-        edge->port.owner = &with_sink;
+        port_change_owner(&edge->port, &with_sink);
 }
 
 void edge_use_stand_in(struct edge *edge, struct stand_in *stand_in)
 {
     edge->stand_in = stand_in;
-    edge->port.owner = &with_stand_in;
+    port_change_owner(&edge->port, &with_stand_in);
 }
 
 void edge_attach(struct edge *edge, struct edge_driver *driver)
@@ -221,7 +253,7 @@ void edge_run_ahead(struct edge *edge, struct port *far)
     edge->far = far;
     edge->lookahead = link_lookahead(&far->link);
     edge->arrivals.event.handler = arrive_together;
-    delay_line_run_ahead(&far->link.in_flight);
+    far->link.in_flight.event.handler = deliver_together;
 }
 
 void edge_keep_in_step(struct edge *edge)

@@ -15,7 +15,8 @@ bool mac_table_init(struct mac_table *table, struct arena *arena, uint32_t hosts
     return table->entries != NULL;
 }
 
-void mac_table_put(struct mac_table *table, uint64_t mac, uint32_t host, bool configured)
+OUT_OF_LINE void mac_table_put(struct mac_table *table, uint64_t mac, uint32_t host,
+                               bool configured)
 {
     struct mac_entry *entry = mac_table_slot(table, mac);
     if (!mac || mac_is_group(mac) || entry->configured)

@@ -38,7 +38,7 @@ static inline struct mac_entry *mac_table_slot(const struct mac_table *table, ui
 static inline uint32_t mac_table_find(const struct mac_table *table, uint64_t mac,
                                       const struct mac_entry **recent)
 {
-    if ((*recent)->mac != mac)
+    if (RARELY((*recent)->mac != mac))
         *recent = mac_table_slot(table, mac);
     return (*recent)->mac ? (*recent)->host : EVERY_HOST;
 }

@@ -16,15 +16,19 @@ static uint64_t stream_key(const struct headers *headers, unsigned traits)
 {
     uint64_t role = (uint64_t)headers->roce.queue_pair << 1 | !(traits & OPCODE_REQUEST);
     /* Datagrams come from many senders, each with PSNs of its own. */
-    if (traits & OPCODE_DETH)
+    if (RARELY(traits & OPCODE_DETH))
         role ^= hash64(headers->source_mac ^ (uint64_t)headers->roce.source_queue_pair << 40);
     return (headers->destination_mac * GOLDEN_RATIO_64 + role * 0xbf58476d1ce4e5b9ULL) | 1;
 }
 
+static uint32_t first_way(uint64_t key)
+{
+    return (uint32_t)scale_below(key, OBSERVED_STREAMS / STREAM_WAYS) * STREAM_WAYS;
+}
+
 static struct stream *find_stream(struct observer *observer, uint64_t key)
 {
-    struct stream *ways =
-        &observer->streams[scale_below(key, OBSERVED_STREAMS / STREAM_WAYS) * STREAM_WAYS];
+    struct stream *ways = &observer->streams[first_way(key)];
     for (int way = 0; way < STREAM_WAYS; way++)
         if (ways[way].key == key || !ways[way].key)
             return &ways[way];
@@ -55,11 +59,11 @@ static bool answers_a_nak(struct observer *observer, uint32_t psn, int32_t reach
     return false;
 }
 
-static void follow_sender(struct observer *observer, struct frame *frame, unsigned traits)
+/* For a packet that may be anything but its stream's next. Returns the stream's place. */
+OUT_OF_LINE static uint32_t follow_closely(struct observer *observer, const struct headers *headers,
+                                           uint64_t key, unsigned traits)
 {
-    const struct headers *headers = &frame->headers;
     uint32_t psn = headers->roce.psn;
-    uint64_t key = stream_key(headers, traits);
     struct stream *stream = find_stream(observer, key);
     int32_t ahead = psn_distance(psn, stream->highest_sent);
 
@@ -77,15 +81,28 @@ static void follow_sender(struct observer *observer, struct frame *frame, unsign
             observer->counters.timeouts++;
     }
     stream->last_sent = psn;
+    return (uint32_t)(stream - observer->streams);
+}
+
+static void follow_sender(struct observer *observer, struct frame *frame, unsigned traits)
+{
+    uint32_t psn = frame->headers.roce.psn;
+    uint64_t key = stream_key(&frame->headers, traits);
+    uint32_t place = first_way(key);
+    struct stream *stream = &observer->streams[place];
+    if (USUALLY(stream->key == key && psn == stream->highest_sent + 1))
+        stream->highest_sent = stream->last_sent = psn;
+    else
+        place = follow_closely(observer, &frame->headers, key, traits);
     frame->flags |= FRAME_OBSERVED;
-    frame->flow = (uint32_t)(stream - observer->streams);
+    frame->flow = place;
 }
 
 void observer_enter(struct observer *observer, struct frame *frame)
 {
     const struct roce_header *roce = &frame->headers.roce;
     unsigned traits = opcodes[roce->opcode].traits;
-    if (traits & (OPCODE_REQUEST | OPCODE_READ)) {
+    if (USUALLY(traits & (OPCODE_REQUEST | OPCODE_READ))) {
         follow_sender(observer, frame, traits);
     } else if (roce->opcode == OPCODE_CNP) {
         observer->counters.cnps++;
@@ -96,15 +113,19 @@ void observer_enter(struct observer *observer, struct frame *frame)
     }
 }
 
+static bool may_skip(const struct stream *stream, unsigned traits)
+{
+    return !(traits & OPCODE_RELIABLE) || (stream->may_skip && (traits & OPCODE_STARTS));
+}
+
 /* Returns the payload that it counted. */
 static inline uint32_t follow_receiver(struct observer *observer, struct stream *stream,
                                        const struct headers *headers, unsigned traits)
 {
     bool is_response = !(traits & OPCODE_REQUEST);
     /* Going by the PSN also counts a flooded or duplicated frame once. */
-    bool may_skip = !(traits & OPCODE_RELIABLE) || (stream->may_skip && (traits & OPCODE_STARTS));
     int32_t ahead = psn_distance(headers->roce.psn, stream->expected);
-    if (ahead == 0 || (ahead > 0 && may_skip)) {
+    if (USUALLY(ahead == 0) || (ahead > 0 && may_skip(stream, traits))) {
         observer->counters.delivered_bytes += headers->payload_length;
         stream->expected = (headers->roce.psn + 1) & PSN_MASK;
         stream->may_skip = traits & (is_response ? OPCODE_ENDS : OPCODE_READ);
@@ -119,8 +140,8 @@ static inline uint32_t follow_receiver(struct observer *observer, struct stream 
     return 0;
 }
 
-static void follow_modelled_sender(struct observer *observer, const struct headers *headers,
-                                   unsigned traits)
+OUT_OF_LINE static void follow_modelled_sender(struct observer *observer,
+                                               const struct headers *headers, unsigned traits)
 {
     uint32_t psn = headers->roce.psn;
     uint64_t key = stream_key(headers, traits);
@@ -148,10 +169,10 @@ void observer_leave(struct observer *observer, const struct frame *frame)
 {
     const struct headers *headers = &frame->headers;
     unsigned traits = opcodes[headers->roce.opcode].traits;
-    if (frame->flags & FRAME_CORRUPT)
+    if (RARELY(frame->flags & FRAME_CORRUPT))
         return;
-    if (traits & (OPCODE_REQUEST | OPCODE_READ)) {
-        if (frame->flags & FRAME_OBSERVED)
+    if (USUALLY(traits & (OPCODE_REQUEST | OPCODE_READ))) {
+        if (USUALLY(frame->flags & FRAME_OBSERVED))
             follow_receiver(observer, &observer->streams[frame->flow], headers, traits);
         else
             follow_modelled_sender(observer, headers, traits);

@@ -40,7 +40,7 @@ static bool uses_lanes(const struct stand_in *stand_in)
     return stand_in->settings->cc != CC_NONE || stand_in->settings->repair;
 }
 
-void stand_in_take(struct stand_in *stand_in, struct frame *frame, picos now)
+OUT_OF_LINE void stand_in_take(struct stand_in *stand_in, struct frame *frame, picos now)
 {
     struct edge *edge = stand_in->edge;
     if (!remark(stand_in, frame, now))

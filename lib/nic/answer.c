@@ -43,7 +43,7 @@ static void stop_coalescing(struct responder *responder)
     responder->waiting_ack = NULL;
 }
 
-static struct answer *insert(struct responder *responder, int64_t sequence)
+OUT_OF_LINE static struct answer *insert(struct responder *responder, int64_t sequence)
 {
     struct answer *answer = calloc(1, sizeof(*answer));
     if (!answer)
@@ -118,7 +118,7 @@ void answer_with_ack(struct qp *qp, picos now)
     }
 }
 
-void answer_with_nak(struct qp *qp, uint8_t syndrome, int64_t sequence, picos now)
+OUT_OF_LINE void answer_with_nak(struct qp *qp, uint8_t syndrome, int64_t sequence, picos now)
 {
     post(qp, answer_new(qp, OPCODE_ACKNOWLEDGE, syndrome, sequence, now), sequence, now);
 }
@@ -250,7 +250,7 @@ static void give_up_read(struct qp *qp, picos now)
     responder_refuse(qp, SYNDROME_ACCESS_ERROR, sequence, now);
 }
 
-struct frame *answer_next_packet(struct qp *qp, picos now)
+OUT_OF_LINE struct frame *answer_next_packet(struct qp *qp, picos now)
 {
     struct answer *read = qp->responder.answers;
     struct frame *frame = NULL;

@@ -60,7 +60,7 @@ static unsigned pick_priority(struct arbiter *arbiter, unsigned ready)
     return arbiter->last_priority = (unsigned)__builtin_ctz(later ? later : ready);
 }
 
-static struct frame *next_of_stacks(struct nic *nic, unsigned ready, picos now)
+OUT_OF_LINE static struct frame *next_of_stacks(struct nic *nic, unsigned ready, picos now)
 {
     bool is_systems_turn = nic->system && (nic->system->waiting & ready) &&
                            (nic->system_goes_next || !(nic->stack->waiting & ready));

@@ -59,7 +59,7 @@ static int64_t bytes_kept(const struct qp *qp, const struct work *work, int64_t 
     return keeps ? (sequence - work->first) * qp_mtu(qp) : 0;
 }
 
-static bool complete_oldest(struct qp *qp, picos now)
+OUT_OF_LINE static bool complete_oldest(struct qp *qp, picos now)
 {
     struct requester *requester = &qp->requester;
     if (work_fetches(requester->works.head) && !write_responses(qp, now))
@@ -109,7 +109,7 @@ bool completer_advance(struct qp *qp, int64_t sequence, picos now)
 }
 
 /* First, Middle and Last are not told apart: peers differ in how they answer a repeated READ. */
-bool completer_place(struct qp *qp, struct frame *frame, int64_t sequence, picos now)
+OUT_OF_LINE bool completer_place(struct qp *qp, struct frame *frame, int64_t sequence, picos now)
 {
     struct batch *unwritten = &qp->requester.unwritten;
     struct work *work = requester_work_at(qp, sequence);
@@ -137,7 +137,7 @@ bool completer_place(struct qp *qp, struct frame *frame, int64_t sequence, picos
     return status == WORK_OK;
 }
 
-bool completer_spend_retry(struct qp *qp, picos now)
+OUT_OF_LINE bool completer_spend_retry(struct qp *qp, picos now)
 {
     struct requester *requester = &qp->requester;
     if (requester->failures++ >= qp->settings.retries) {
@@ -172,7 +172,7 @@ static enum work_status status_of(uint8_t syndrome)
     }
 }
 
-bool completer_refused(struct qp *qp, uint8_t syndrome, int64_t sequence, picos now)
+OUT_OF_LINE bool completer_refused(struct qp *qp, uint8_t syndrome, int64_t sequence, picos now)
 {
     struct requester *requester = &qp->requester;
     bool not_ready = syndrome_is_not_ready(syndrome);

@@ -11,7 +11,7 @@ bool congestion_start(struct qp *qp)
                                                   qp->settings.mtu});
 }
 
-void congestion_hold(struct qp *qp, picos delay, picos now)
+OUT_OF_LINE void congestion_hold(struct qp *qp, picos delay, picos now)
 {
     if (delay)
         qp->congestion.pace.next_send = MAX(qp->congestion.pace.next_send, now + delay);
@@ -23,7 +23,7 @@ picos congestion_gap(const struct qp *qp)
     return pace_limits(&qp->congestion.pace) ? pacer_take(&pacer, qp_mtu(qp)) : 0;
 }
 
-void congestion_notified(struct qp *qp, struct frame *frame, picos now)
+OUT_OF_LINE void congestion_notified(struct qp *qp, struct frame *frame, picos now)
 {
     struct pace *pace = &qp->congestion.pace;
     qp_free_frame(qp, frame);
@@ -50,7 +50,7 @@ void congestion_send_cnp(struct qp *qp, picos now)
         arbiter_send_first(nic, frame);
 }
 
-void congestion_marked(struct qp *qp, picos now)
+OUT_OF_LINE void congestion_marked(struct qp *qp, picos now)
 {
     struct congestion *congestion = &qp->congestion;
     qp_count(qp, NIC_NP_ECN_MARKED_ROCE_PACKETS);

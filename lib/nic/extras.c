@@ -69,7 +69,7 @@ static void attach(struct qp *qp, struct frame *frame, const struct trailer *con
         frame_attach_trailer(frame, trailer);
 }
 
-void extras_add_to_data(struct qp *qp, struct frame *frame, picos now)
+OUT_OF_LINE void extras_add_to_data(struct qp *qp, struct frame *frame, picos now)
 {
     struct trailer trailer = {0};
     int64_t every = qp->nic->settings->telemetry_every;
@@ -82,7 +82,7 @@ void extras_add_to_data(struct qp *qp, struct frame *frame, picos now)
     attach(qp, frame, &trailer);
 }
 
-void extras_add_to_ack(struct qp *qp, struct frame *frame)
+OUT_OF_LINE void extras_add_to_ack(struct qp *qp, struct frame *frame)
 {
     const struct extras *extras = &qp->extras;
     struct trailer trailer = {0};
@@ -146,7 +146,7 @@ static void tell_controller(struct qp *qp, const struct trailer *trailer, picos 
     pace_acknowledged(&qp->congestion.pace, &ack, now);
 }
 
-void extras_receive(struct qp *qp, struct frame *frame, picos now)
+OUT_OF_LINE void extras_receive(struct qp *qp, struct frame *frame, picos now)
 {
     unsigned traits = traits_of(frame);
     bool is_ack = (traits & OPCODE_AETH) && !(traits & OPCODE_READ);

@@ -68,7 +68,7 @@ static uint8_t execute_atomic(struct qp *qp, const struct roce_header *roce, pic
     return SYNDROME_ACK;
 }
 
-uint8_t fetch_execute(struct qp *qp, const struct frame *frame, picos now)
+OUT_OF_LINE uint8_t fetch_execute(struct qp *qp, const struct frame *frame, picos now)
 {
     const struct roce_header *roce = &frame->headers.roce;
     bool reads = roce->opcode == OPCODE_READ_REQUEST;
@@ -82,7 +82,7 @@ uint8_t fetch_execute(struct qp *qp, const struct frame *frame, picos now)
  * A READ reads memory again, and an atomic gets its saved result. Neither fails the queue pair: it
  * may be a late copy of one that completed long ago, and then the requester ignores the NAK.
  */
-void fetch_repeat(struct qp *qp, const struct frame *frame, int64_t sequence, picos now)
+OUT_OF_LINE void fetch_repeat(struct qp *qp, const struct frame *frame, int64_t sequence, picos now)
 {
     const struct responder *responder = &qp->responder;
     if (frame->headers.roce.opcode == OPCODE_READ_REQUEST) {

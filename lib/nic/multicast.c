@@ -58,7 +58,7 @@ uint64_t multicast_mac(const struct ip_address *group, bool ipv6)
                 : UINT64_C(0x01005e000000) | (load32(group->bytes) & 0x7fffff);
 }
 
-void multicast_receive(struct nic *nic, struct frame *frame, picos now)
+OUT_OF_LINE void multicast_receive(struct nic *nic, struct frame *frame, picos now)
 {
     const struct headers *headers = &frame->headers;
     for (const struct membership *member = LIST_FIRST(&nic->multicast.members); member;
@@ -74,7 +74,7 @@ void multicast_receive(struct nic *nic, struct frame *frame, picos now)
     frame_free(nic_pool(nic), frame);
 }
 
-void multicast_sent(struct nic *nic, const struct frame *frame, picos now)
+OUT_OF_LINE void multicast_sent(struct nic *nic, const struct frame *frame, picos now)
 {
     struct frame *copy =
         LIST_EMPTY(&nic->multicast.members) ? NULL : frame_clone(nic_pool(nic), frame);

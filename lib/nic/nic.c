@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/port_events.h"
 #include "nic/transport.h"
 #include "wire/wire.h"
 
@@ -149,7 +150,7 @@ static void receive(struct port *port, struct frame *frame, picos now)
 }
 
 /* It takes the frame's time even so, or all that waits would be lost in one endless instant. */
-static struct frame *lose(struct nic *nic, struct frame *frame, picos now)
+OUT_OF_LINE static struct frame *lose(struct nic *nic, struct frame *frame, picos now)
 {
     struct port *port = &nic->port;
     port->link.busy_until = now + time_of_bytes(wire_bytes(frame->length), port->link.rate);
@@ -175,6 +176,16 @@ static struct frame *next(struct port *port, unsigned ready, picos now)
     return RARELY(nic->is_down) && frame ? lose(nic, frame, now) : frame;
 }
 
+HOT_PATH static void arrive(struct event *event, picos now)
+{
+    port_arrive(event, now, receive);
+}
+
+HOT_PATH static void serve(struct event *event, picos now)
+{
+    port_serve(event, now, next);
+}
+
 static void send_late(void *context, struct frame *frame, picos now)
 {
     nic_enter(context);
@@ -185,7 +196,8 @@ static void send_late(void *context, struct frame *frame, picos now)
 void nic_init(struct nic *nic, const struct nic_settings *settings, const struct classes *classes,
               struct home home, struct nic_stack *stack)
 {
-    static const struct port_owner owner = {.receive = receive, .next = next};
+    static const struct port_owner owner = {
+        .receive = receive, .next = next, .arrive = arrive, .serve = serve};
     *nic = (struct nic){.settings = settings, .classes = classes, .stack = stack};
     port_init(&nic->port, &owner, home);
     nic->port.obeyed = ALL_PRIORITIES;

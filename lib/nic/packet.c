@@ -55,7 +55,8 @@ static uint8_t opcode_of_data(const struct qp *qp, const struct work *work, int6
                      !!(work->flags & WORK_IMMEDIATE));
 }
 
-static void address_datagram(const struct qp *qp, const struct work *work, struct frame *frame)
+OUT_OF_LINE static void address_datagram(const struct qp *qp, const struct work *work,
+                                         struct frame *frame)
 {
     struct headers headers =
         path_headers(work->path, qp->nic->port.mac, qp->number, work->remote_qp & PSN_MASK);

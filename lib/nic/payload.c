@@ -139,10 +139,8 @@ void payload_defer(struct qp *qp, struct batch *batch, struct frame *frame, stru
     batch_push(qp, batch, frame);
 }
 
-bool payload_flush(struct qp *qp, struct batch *batch, struct segment write)
+OUT_OF_LINE static bool write_batch(struct qp *qp, struct batch *batch, struct segment write)
 {
-    if (!batch->count)
-        return true;
     struct mover mover = {.qp = qp, .writes = true};
     for (const struct frame *frame = batch->frames.head; frame; frame = frame->next) {
         struct extent to = frame->target ? extent_of(frame->target, ACCESS_LOCAL_WRITE)
@@ -153,6 +151,11 @@ bool payload_flush(struct qp *qp, struct batch *batch, struct segment write)
     bool written = finish(&mover);
     batch_discard(qp, batch);
     return written;
+}
+
+bool payload_flush(struct qp *qp, struct batch *batch, struct segment write)
+{
+    return !batch->count || write_batch(qp, batch, write);
 }
 
 int64_t batch_room(const struct qp *qp, const struct batch *batch)
@@ -175,7 +178,7 @@ struct frame *batch_pop(struct qp *qp, struct batch *batch)
     return frame_queue_pop(&batch->frames);
 }
 
-void batch_discard(struct qp *qp, struct batch *batch)
+OUT_OF_LINE void batch_discard(struct qp *qp, struct batch *batch)
 {
     while (batch->frames.head)
         qp_free_frame(qp, batch_pop(qp, batch));

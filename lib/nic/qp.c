@@ -217,14 +217,14 @@ bool qp_move(struct qp *qp, enum qp_state state, picos now)
     return true;
 }
 
-void qp_notify(struct qp *qp, enum qp_event event, picos now)
+OUT_OF_LINE void qp_notify(struct qp *qp, enum qp_event event, picos now)
 {
     if (qp->owner->event)
         qp->owner->event(qp, event, now);
 }
 
 /* What the responder still owes goes out even so: the NAK that explains it all is among that. */
-void qp_fail(struct qp *qp, enum qp_event cause, picos now)
+OUT_OF_LINE void qp_fail(struct qp *qp, enum qp_event cause, picos now)
 {
     if (qp->state == QP_ERROR)
         return;
@@ -232,7 +232,7 @@ void qp_fail(struct qp *qp, enum qp_event cause, picos now)
     qp_notify(qp, cause, now);
 }
 
-void qp_complete(struct qp *qp, struct work *work, picos now)
+OUT_OF_LINE void qp_complete(struct qp *qp, struct work *work, picos now)
 {
     if (RARELY(work->status != WORK_OK))
         qp_count(qp, work->is_receive ? NIC_RESP_CQE_ERROR : NIC_REQ_CQE_ERROR);

@@ -52,7 +52,7 @@ static void drain(struct event *event, picos now)
     }
 }
 
-void receive_buffer_admit(struct nic *nic, struct frame *frame, picos now)
+OUT_OF_LINE void receive_buffer_admit(struct nic *nic, struct frame *frame, picos now)
 {
     struct receive_buffer *buffer = &nic->buffer;
     const struct headers *headers = &frame->headers;

@@ -33,11 +33,9 @@ static enum work_status check(const struct qp *qp, struct work *work)
 }
 
 /* Faulty work is taken too: its error must wait until the work before it has completed. */
-static struct work *take_work(struct qp *qp)
+OUT_OF_LINE static struct work *ask_for_work(struct qp *qp)
 {
     struct requester *requester = &qp->requester;
-    if (!requester->rung || qp->state != QP_READY_TO_SEND)
-        return NULL;
     struct work *work = qp->owner->next_send(qp);
     requester->rung = work != NULL;
     if (!work)
@@ -64,7 +62,12 @@ static struct work *take_work(struct qp *qp)
     return work;
 }
 
-struct work *requester_work_at(struct qp *qp, int64_t sequence)
+static struct work *take_work(struct qp *qp)
+{
+    return qp->requester.rung && qp->state == QP_READY_TO_SEND ? ask_for_work(qp) : NULL;
+}
+
+OUT_OF_LINE struct work *requester_work_at(struct qp *qp, int64_t sequence)
 {
     struct requester *requester = &qp->requester;
     struct work *work = requester->recent && requester->recent->first <= sequence
@@ -191,8 +194,8 @@ static bool asks_for_ack(struct qp *qp, const struct work *work, int64_t end, pi
 }
 
 /* Reads up to `most` packets' payload at once. NULL if the packet was lost or the work failed. */
-static struct frame *stage(struct qp *qp, struct batch *batch, struct work *work, int64_t sequence,
-                           int64_t most, picos now)
+OUT_OF_LINE static struct frame *stage(struct qp *qp, struct batch *batch, struct work *work,
+                                       int64_t sequence, int64_t most, picos now)
 {
     if (batch->count && batch->frames.head->sequence != sequence)
         batch_discard(qp, batch);
@@ -302,7 +305,7 @@ struct frame *requester_next_packet(struct qp *qp, picos now)
     return has_new ? next_new_packet(qp, now) : NULL;
 }
 
-void requester_flush(struct qp *qp, picos now)
+OUT_OF_LINE void requester_flush(struct qp *qp, picos now)
 {
     struct requester *requester = &qp->requester;
     requester->sending = requester->recent = NULL;
@@ -324,7 +327,8 @@ void requester_flush(struct qp *qp, picos now)
     }
 }
 
-void requester_fail(struct qp *qp, struct work *work, enum work_status status, picos now)
+OUT_OF_LINE void requester_fail(struct qp *qp, struct work *work, enum work_status status,
+                                picos now)
 {
     work->status = status;
     qp->requester.culprit = work;

@@ -5,7 +5,8 @@ enum {
     OPERATIONS = OPCODE_SEND | OPCODE_WRITE
 };
 
-const struct region *responder_region(const struct qp *qp, struct segment segment, unsigned access)
+OUT_OF_LINE const struct region *responder_region(const struct qp *qp, struct segment segment,
+                                                  unsigned access)
 {
     const struct region *region =
         qp->settings.access & access
@@ -101,7 +102,7 @@ static uint8_t write_out(struct qp *qp)
     return SYNDROME_OPERATIONAL_ERROR;
 }
 
-static uint8_t claim_receive(struct qp *qp)
+OUT_OF_LINE static uint8_t claim_receive(struct qp *qp)
 {
     struct responder *responder = &qp->responder;
     if (responder->receives.head || responder_receive_at(qp, responder->receives_taken))
@@ -154,7 +155,7 @@ static bool keeps_partial_messages(const struct qp *qp)
     return qp->recovery && qp->recovery->keeps_partial_messages;
 }
 
-static uint8_t finish_message(struct qp *qp, const struct frame *last, picos now)
+OUT_OF_LINE static uint8_t finish_message(struct qp *qp, const struct frame *last, picos now)
 {
     struct responder *responder = &qp->responder;
     unsigned traits = traits_of(last);
@@ -205,7 +206,7 @@ static uint8_t take_payload(struct qp *qp, struct frame *frame, picos now)
     return SYNDROME_ACK;
 }
 
-void responder_abandon_message(struct qp *qp)
+OUT_OF_LINE void responder_abandon_message(struct qp *qp)
 {
     struct responder *responder = &qp->responder;
     if (responder->operation)
@@ -219,7 +220,7 @@ static bool receive_has_failed(const struct qp *qp)
     return qp->responder.receives.head && qp->responder.receives.head->status != WORK_OK;
 }
 
-void responder_refuse(struct qp *qp, uint8_t syndrome, int64_t sequence, picos now)
+OUT_OF_LINE void responder_refuse(struct qp *qp, uint8_t syndrome, int64_t sequence, picos now)
 {
     /* UC loses the message in silence, unless its own receive is to blame. */
     if (qp->type != QP_RC && !receive_has_failed(qp)) {
@@ -282,7 +283,7 @@ void responder_receive(struct qp *qp, struct frame *frame, picos now)
         unreliable_receive_datagram(qp, frame, now);
 }
 
-void responder_flush(struct qp *qp, picos now)
+OUT_OF_LINE void responder_flush(struct qp *qp, picos now)
 {
     struct work_queue *receives = &qp->responder.receives;
     /* Only the first can have been in use. */

@@ -67,7 +67,7 @@ struct frame *qp_next_packet(struct qp *qp, picos now)
     return frame;
 }
 
-static void arm_earliest(struct deadlines *deadlines)
+OUT_OF_LINE static void arm_earliest(struct deadlines *deadlines)
 {
     deadlines->armed = NEVER;
     for (int which = 0; which < DEADLINES; which++)

@@ -3,7 +3,7 @@
 
 #include "nic/transport.h"
 
-void unreliable_receive_connected(struct qp *qp, struct frame *frame, picos now)
+OUT_OF_LINE void unreliable_receive_connected(struct qp *qp, struct frame *frame, picos now)
 {
     struct responder *responder = &qp->responder;
     int64_t sequence = sequence_of(frame->headers.roce.psn, responder->expected);
@@ -37,7 +37,7 @@ static enum work_status write_datagram(const struct qp *qp, const struct work *w
                : WORK_LOCAL_PROTECTION_ERROR;
 }
 
-void unreliable_receive_datagram(struct qp *qp, struct frame *frame, picos now)
+OUT_OF_LINE void unreliable_receive_datagram(struct qp *qp, struct frame *frame, picos now)
 {
     struct responder *responder = &qp->responder;
     uint32_t length = frame->headers.payload_length;

@@ -124,6 +124,18 @@ static inline enum admission buffer_admit_lossless(struct buffer *buffer,
     return ADMITTED_TO_HEADROOM;
 }
 
+/* Whether it would admit the charge without headroom, and reach no new peak. It may miss some. */
+static inline bool buffer_would_not_notice(const struct buffer *buffer,
+                                           const struct priority_group *group, int64_t charge)
+{
+    int64_t used = group->used + charge;
+    return used <= group->marks.peak && !group->headroom_used &&
+           buffer->used + charge <= buffer->peak && buffer_fits(buffer, charge) &&
+           (used <= buffer->reserved ||
+            (charge <= pool_free(&buffer->shared) &&
+             pool_allows(&buffer->shared, buffer->alpha, used - buffer->reserved)));
+}
+
 /*
  * Whether a lossy egress queue that holds `queued` may take a frame that draws `draw` on the pool.
  * Reserved space is a guarantee, so only the fixed limit binds a frame that fits in it.

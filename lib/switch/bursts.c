@@ -41,8 +41,7 @@ static bool grow(struct burst_watch *watch, struct arena *arena)
     return true;
 }
 
-__attribute__((noinline)) static void add_flow(struct switch_port *egress,
-                                               const struct frame *frame)
+OUT_OF_LINE static void add_flow(struct switch_port *egress, const struct frame *frame)
 {
     struct burst_watch *watch = &egress->bursts;
     struct traffic_key key = traffic_key_of(frame);
@@ -69,7 +68,7 @@ static inline void count_frame(void *context, const struct frame *frame)
     slot->flow.bytes += stored_bytes(frame->length);
 }
 
-__attribute__((noinline)) static void begin(struct switch_port *egress, picos now)
+OUT_OF_LINE static void begin(struct switch_port *egress, picos now)
 {
     struct burst_watch *watch = &egress->bursts;
     const struct burst_settings *settings = &egress->node->burst_log->settings;
@@ -154,7 +153,7 @@ void bursts_start(struct switch_port *egress)
     egress->bursts.fall = -1;
 }
 
-void bursts_note_fall(struct switch_port *egress, picos now)
+OUT_OF_LINE void bursts_note_fall(struct switch_port *egress, picos now)
 {
     struct burst_log *log = egress->node->burst_log;
     struct burst ended = outline(egress, now);

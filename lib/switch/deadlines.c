@@ -9,7 +9,7 @@ static int64_t deadline_of(const struct frame *frame)
     return frame && frame_has_deadline(frame) ? frame->trailer->deadline_ns : NEVER;
 }
 
-void deadlines_enqueue(struct switch_port *egress, struct frame *frame)
+OUT_OF_LINE void deadlines_enqueue(struct switch_port *egress, struct frame *frame)
 {
     struct frame_queue *queue = &egress->queues[frame->priority].frames;
     struct frame **place = &queue->head;
@@ -40,7 +40,7 @@ static unsigned most_urgent(const struct switch_port *egress, unsigned ready, pi
     return chosen;
 }
 
-unsigned deadlines_pick(struct switch_port *egress, unsigned ready, picos now)
+OUT_OF_LINE unsigned deadlines_pick(struct switch_port *egress, unsigned ready, picos now)
 {
     unsigned priority = most_urgent(egress, ready, now);
     if (priority == PRIORITIES)

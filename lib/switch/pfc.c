@@ -24,7 +24,8 @@ int64_t pfc_xon_offset(const struct switch_settings *settings)
     return settings->pfc.xon_offset == AUTOMATIC ? 2 * largest : settings->pfc.xon_offset;
 }
 
-static void decide(struct switch_port *ingress, unsigned priorities, int64_t quanta, picos now)
+OUT_OF_LINE static void decide(struct switch_port *ingress, unsigned priorities, int64_t quanta,
+                               picos now)
 {
     struct switch_node *node = ingress->node;
     struct frame *order = frame_new(&node->shard->pool);
@@ -45,7 +46,7 @@ static void assert_pause(void *context, struct frame *order, picos now)
     frame_free(&node->shard->pool, order);
 }
 
-static void send_xoff(struct switch_port *ingress, picos now)
+OUT_OF_LINE static void send_xoff(struct switch_port *ingress, picos now)
 {
     const struct pfc_settings *settings = &ingress->settings->pfc;
     for (unsigned priorities = ingress->pausing; priorities;)
@@ -65,7 +66,7 @@ void pfc_stop(struct switch_port *ingress, unsigned priority, picos now)
     send_xoff(ingress, now);
 }
 
-static void review_credit(struct switch_port *ingress, unsigned priority, picos now)
+OUT_OF_LINE static void review_credit(struct switch_port *ingress, unsigned priority, picos now)
 {
     const struct priority_group *group = &ingress->groups[priority];
     unsigned bit = 1U << priority;
@@ -77,7 +78,8 @@ static void review_credit(struct switch_port *ingress, unsigned priority, picos 
         ingress->pausing |= bit;
 }
 
-void pfc_count_arrival(struct switch_port *ingress, unsigned priority, int64_t charge, picos now)
+OUT_OF_LINE void pfc_count_arrival(struct switch_port *ingress, unsigned priority, int64_t charge,
+                                   picos now)
 {
     ingress->port.credits->received[priority] += charge;
     review_credit(ingress, priority, now);

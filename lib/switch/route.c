@@ -25,8 +25,8 @@ static uint32_t set_by_rule(const struct switch_node *node, uint32_t to, uint32_
     return rule ? rule->set : 0;
 }
 
-__attribute__((noinline)) static uint32_t set_by_rules(const struct switch_node *node, uint32_t to,
-                                                       uint32_t from, uint32_t shortest)
+OUT_OF_LINE static uint32_t set_by_rules(const struct switch_node *node, uint32_t to, uint32_t from,
+                                         uint32_t shortest)
 {
     uint32_t set = set_by_rule(node, to, from);
     if (!set)
@@ -54,6 +54,9 @@ struct next_hops switch_next_hops(const struct switch_node *node, uint32_t to, u
 
 struct switch_port *switch_route(struct switch_node *node, const struct frame *frame, picos now)
 {
+    const struct host_place *place = &node->routes.places[frame->destination];
+    if (place->switch_index == node->index)
+        return &node->ports[place->port];
     struct next_hops hops = next_hops_to(node, frame->destination, frame->headers.trail.sender);
     if (RARELY(!hops.count))
         return NULL;

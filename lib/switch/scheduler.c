@@ -15,8 +15,8 @@ struct schedule schedule_from(const struct switch_settings *settings)
     return schedule;
 }
 
-unsigned scheduler_share(const struct schedule *schedule, struct round_robin *round,
-                         const struct egress_queue *queues, unsigned ready)
+OUT_OF_LINE unsigned scheduler_share(const struct schedule *schedule, struct round_robin *round,
+                                     const struct egress_queue *queues, unsigned ready)
 {
     for (;;) {
         unsigned turn = round->turn;

@@ -52,7 +52,7 @@ static struct hook_state *state_for(struct switch_port *egress, const struct roc
     return *place;
 }
 
-void switch_stamp(struct switch_port *egress, struct frame *frame, picos now)
+OUT_OF_LINE void switch_stamp(struct switch_port *egress, struct frame *frame, picos now)
 {
     struct trailer *trailer = frame->trailer;
     const struct port *port = &egress->port;

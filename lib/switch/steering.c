@@ -8,8 +8,8 @@
 #define WORTH_MOVING 0.9
 #define LEAST_SHARE 0.02
 
-uint16_t steering_choose(struct switch_node *node, struct next_hops hops, const struct frame *frame,
-                         uint16_t chosen)
+OUT_OF_LINE uint16_t steering_choose(struct switch_node *node, struct next_hops hops,
+                                     const struct frame *frame, uint16_t chosen)
 {
     uint64_t hash = hash64(ecmp_hash(node, &frame->headers));
     struct steering_bucket *bucket = &node->steering[hash % STEERING_BUCKETS];

@@ -1,6 +1,6 @@
 #include "switch/switch.h"
 
-#include "core/pause_trace.h"
+#include "core/port_events.h"
 #include "switch/deadlines.h"
 #include "switch/pfc.h"
 #include "switch/stamp.h"
@@ -10,7 +10,7 @@
 
 #define SWITCH_MAC_PREFIX 0x025300000000ULL
 
-static inline void enqueue(void *context, struct frame *frame, picos now)
+OUT_OF_LINE HOT_PATH static void enqueue(void *context, struct frame *frame, picos now)
 {
     struct switch_node *node = context;
     struct switch_port *egress = &node->ports[frame->out_port];
@@ -106,9 +106,8 @@ static inline void release_cells(struct switch_node *node, const struct frame *f
  * frame that arrived stays behind as the tally of its copies. Without `ports` it follows the flood
  * tree.
  */
-__attribute__((noinline)) static void flood(struct switch_port *ingress, struct frame *frame,
-                                            const struct next_hops *ports, int64_t charge,
-                                            picos now)
+OUT_OF_LINE static void flood(struct switch_port *ingress, struct frame *frame,
+                              const struct next_hops *ports, int64_t charge, picos now)
 {
     struct switch_node *node = ingress->node;
     struct frame_pool *pool = &node->shard->pool;
@@ -159,8 +158,8 @@ void switch_replicate(struct switch_port *ingress, struct frame *frame, struct n
     flood(ingress, frame, &ports, buffer_charge(&ingress->node->buffer, frame->length), now);
 }
 
-static inline bool admit_lossy(struct switch_port *ingress, struct switch_port *egress,
-                               const struct frame *frame, int64_t charge, picos now)
+OUT_OF_LINE static bool admit_lossy(struct switch_port *ingress, struct switch_port *egress,
+                                    const struct frame *frame, int64_t charge, picos now)
 {
     struct buffer *buffer = &ingress->node->buffer;
     struct priority_group *group = &ingress->groups[frame->priority];
@@ -182,19 +181,94 @@ static inline void pass_through(struct switch_port *egress, struct frame *frame,
                                 picos now)
 {
     struct egress_queue *queue = &egress->queues[frame->priority];
-    queue->highest = MAX(queue->highest, charge);
+    if (RARELY(charge > queue->highest))
+        queue->highest = charge;
     count_sent(queue, frame);
-    release_cells(egress->node, frame, charge, now);
     if (RARELY(frame->trailer))
         switch_stamp(egress, frame, now);
     port_send_at_once(&egress->port, frame, charge, now);
 }
 
-static void receive(struct port *port, struct frame *frame, picos now)
+static inline bool would_pass_through(const struct switch_port *egress, picos now)
+{
+    return port_is_clear(&egress->port, now) && USUALLY(!egress->credits) &&
+           USUALLY(!egress->node->settings->latency);
+}
+
+OUT_OF_LINE HOT_PATH static void admit(struct switch_port *ingress, struct switch_port *egress,
+                                       struct frame *frame, int64_t charge, picos now)
+{
+    bool admitted = ingress->lossless & 1U << frame->priority
+                        ? admit_lossless(ingress, frame, charge, now)
+                        : admit_lossy(ingress, egress, frame, charge, now);
+    if (RARELY(!admitted)) {
+        frame_free(&ingress->node->shard->pool, frame);
+    } else if (RARELY(would_pass_through(egress, now))) {
+        release_cells(ingress->node, frame, charge, now);
+        pass_through(egress, frame, charge, now);
+    } else {
+        forward(egress, frame, charge, now);
+    }
+}
+
+/* To admit it and release it again would leave the books as they are. */
+static inline bool leaves_no_trace(const struct switch_port *ingress, unsigned priority,
+                                   int64_t charge)
+{
+    unsigned at_ease = ingress->lossless & ~(ingress->pausing | ingress->credited);
+    return (at_ease >> priority & 1) &&
+           buffer_would_not_notice(&ingress->node->buffer, &ingress->groups[priority], charge);
+}
+
+static inline void pass_on(struct switch_port *ingress, struct switch_port *egress,
+                           struct frame *frame, picos now)
+{
+    int64_t charge = buffer_charge(&ingress->node->buffer, frame->length);
+    if (would_pass_through(egress, now) &&
+        USUALLY(leaves_no_trace(ingress, frame->priority, charge)))
+        pass_through(egress, frame, charge, now);
+    else
+        admit(ingress, egress, frame, charge, now);
+}
+
+/* False if that was the end of the frame's way. */
+OUT_OF_LINE static bool screen_arrival(struct switch_port *ingress, struct frame *frame, picos now)
+{
+    struct switch_node *node = ingress->node;
+    if (frame->flags & FRAME_OF_TREE)
+        node->intercept(ingress, frame, now);
+    else if (node->routes.most_switches && !switch_extend_trail(ingress, frame))
+        drop_frame(&ingress->port.refused, DROP_LOOP_GUARD, &node->shard->pool, frame, now);
+    else if (ingress->stormed && watchdog_drops_arrival(ingress, frame, now))
+        frame_free(&node->shard->pool, frame);
+    else if (frame->destination == EVERY_HOST)
+        flood(ingress, frame, NULL, buffer_charge(&node->buffer, frame->length), now);
+    else
+        return true;
+    return false;
+}
+
+OUT_OF_LINE static bool screen_departure(struct switch_port *ingress, struct switch_port *egress,
+                                         struct frame *frame, picos now)
+{
+    struct frame_pool *pool = &ingress->node->shard->pool;
+    if (!egress) {
+        drop_frame(&ingress->port.refused, DROP_NO_ROUTE, pool, frame, now);
+        return false;
+    }
+    if (egress->stormed && watchdog_drops_departure(egress, frame, now)) {
+        frame_free(pool, frame);
+        return false;
+    }
+    if (egress->trims)
+        trim_if_full(ingress, egress, frame);
+    return true;
+}
+
+static inline void receive(struct port *port, struct frame *frame, picos now)
 {
     struct switch_port *ingress = CONTAINER_OF(port, struct switch_port, port);
     struct switch_node *node = ingress->node;
-    int64_t charge = buffer_charge(&node->buffer, frame->length);
     if (RARELY(frame->length > ingress->longest_frame) &&
         frame_body_bytes(frame) > ingress->longest_frame) {
         drop_frame(&port->refused, DROP_OVERSIZE, &node->shard->pool, frame, now);
@@ -202,44 +276,20 @@ static void receive(struct port *port, struct frame *frame, picos now)
     }
     frame->priority = classify(&ingress->settings->classes, &frame->headers);
     frame->in_port = ingress->index;
-    if (RARELY(frame->flags & FRAME_OF_TREE)) {
-        node->intercept(ingress, frame, now);
+    if (RARELY((frame->flags & FRAME_OF_TREE) || node->routes.most_switches || ingress->stormed ||
+               frame->destination == EVERY_HOST) &&
+        !screen_arrival(ingress, frame, now))
         return;
-    }
-    if (RARELY(node->routes.most_switches) && !switch_extend_trail(ingress, frame)) {
-        drop_frame(&port->refused, DROP_LOOP_GUARD, &node->shard->pool, frame, now);
-        return;
-    }
-    if (RARELY(ingress->stormed) && watchdog_drops_arrival(ingress, frame, now)) {
-        frame_free(&node->shard->pool, frame);
-        return;
-    }
-    if (RARELY(frame->destination == EVERY_HOST)) {
-        flood(ingress, frame, NULL, charge, now);
-        return;
-    }
     struct switch_port *egress = switch_route(node, frame, now);
-    if (RARELY(!egress)) {
-        drop_frame(&port->refused, DROP_NO_ROUTE, &node->shard->pool, frame, now);
+    if (RARELY(!egress || egress->stormed || egress->trims) &&
+        !screen_departure(ingress, egress, frame, now))
         return;
-    }
-    if (RARELY(egress->stormed) && watchdog_drops_departure(egress, frame, now)) {
-        frame_free(&node->shard->pool, frame);
-        return;
-    }
-    if (RARELY(egress->trims)) {
-        trim_if_full(ingress, egress, frame);
-        charge = buffer_charge(&node->buffer, frame->length);
-    }
-    bool admitted = ingress->lossless & 1U << frame->priority
-                        ? admit_lossless(ingress, frame, charge, now)
-                        : admit_lossy(ingress, egress, frame, charge, now);
-    if (RARELY(!admitted))
-        frame_free(&node->shard->pool, frame);
-    else if (!node->settings->latency && !egress->credits && port_is_clear(&egress->port, now))
-        pass_through(egress, frame, charge, now);
-    else
-        forward(egress, frame, charge, now);
+    pass_on(ingress, egress, frame, now);
+}
+
+HOT_PATH static void arrive(struct event *event, picos now)
+{
+    port_arrive(event, now, receive);
 }
 
 /* True once no copy of the frame is left in the switch. */
@@ -264,8 +314,7 @@ static struct frame *mark(struct switch_port *egress, struct frame *frame, picos
     return frame;
 }
 
-__attribute__((noinline)) static struct frame *discard(struct switch_port *egress,
-                                                       struct frame *frame, picos now)
+OUT_OF_LINE static struct frame *discard(struct switch_port *egress, struct frame *frame, picos now)
 {
     if (egress->port.traced & 1U << frame->priority)
         pause_trace_note(&egress->port, frame, now);
@@ -273,6 +322,16 @@ __attribute__((noinline)) static struct frame *discard(struct switch_port *egres
         voq_flushed(egress, frame);
     frame_free(&egress->node->shard->pool, frame);
     return NULL;
+}
+
+/* A deep queue has pushed it out of the cache, and it may have to be marked. */
+static inline void prepare_for(const struct frame *next)
+{
+    frame_prefetch_in_turn(next);
+    if (next->handle) {
+        __builtin_prefetch(next->handle, 1);
+        __builtin_prefetch(next->bytes, 1);
+    }
 }
 
 static struct frame *dequeue(struct port *port, unsigned ready, picos now)
@@ -288,7 +347,7 @@ static struct frame *dequeue(struct port *port, unsigned ready, picos now)
     int64_t charge = buffer_charge(&node->buffer, frame->length);
 
     if (queue->frames.head)
-        frame_prefetch(queue->frames.head);
+        prepare_for(queue->frames.head);
     else
         port->waiting &= ~(1U << priority);
     queue->bytes -= charge;
@@ -309,6 +368,11 @@ static struct frame *dequeue(struct port *port, unsigned ready, picos now)
     if (!egress->credits && switch_would_mark(egress, frame, queue->bytes))
         return mark(egress, frame, now);
     return frame;
+}
+
+HOT_PATH static void serve(struct event *event, picos now)
+{
+    port_serve(event, now, dequeue);
 }
 
 static int64_t backlog(const struct port *port, unsigned priority)
@@ -354,7 +418,7 @@ void switch_take_settings(struct switch_node *node)
 static void init_port(struct switch_node *node, uint32_t index, struct home home)
 {
     static const struct port_owner owner = {
-        .receive = receive, .next = dequeue, .backlog = backlog};
+        .receive = receive, .next = dequeue, .backlog = backlog, .arrive = arrive, .serve = serve};
     struct switch_port *port = &node->ports[index];
     port_init(&port->port, &owner, home);
     port->port.mac = SWITCH_MAC_PREFIX | (uint64_t)node->index << 16 | index;

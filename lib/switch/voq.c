@@ -185,7 +185,7 @@ static void wake(struct event *event, picos now)
         port_kick(&egress->port, now);
 }
 
-void voq_enqueue(struct switch_port *egress, struct frame *frame, picos now)
+OUT_OF_LINE void voq_enqueue(struct switch_port *egress, struct frame *frame, picos now)
 {
     struct credit_scheduler *credits = egress->credits;
     struct voq *voq = open_queue(credits, key_of(credits, frame));
@@ -199,7 +199,7 @@ void voq_enqueue(struct switch_port *egress, struct frame *frame, picos now)
     wake_in_time(credits);
 }
 
-void voq_sent(struct switch_port *egress, const struct frame *frame, picos now)
+OUT_OF_LINE void voq_sent(struct switch_port *egress, const struct frame *frame, picos now)
 {
     struct credit_scheduler *credits = egress->credits;
     struct credit_class *class = &credits->classes[frame->priority];
@@ -208,7 +208,7 @@ void voq_sent(struct switch_port *egress, const struct frame *frame, picos now)
     wake_in_time(credits);
 }
 
-int64_t voq_depth(const struct switch_port *egress, const struct frame *frame)
+OUT_OF_LINE int64_t voq_depth(const struct switch_port *egress, const struct frame *frame)
 {
     const struct voq *voq = *slot_of(egress->credits->table, key_of(egress->credits, frame));
     return voq ? voq->bytes : 0;

@@ -194,7 +194,8 @@ bool watchdog_drops_arrival(struct switch_port *ingress, const struct frame *fra
     return drops;
 }
 
-bool watchdog_drops_departure(struct switch_port *egress, const struct frame *frame, picos now)
+OUT_OF_LINE bool watchdog_drops_departure(struct switch_port *egress, const struct frame *frame,
+                                          picos now)
 {
     if (!is_stormed(egress, frame, now) || action_of(egress) != WATCHDOG_DROPS)
         return false;

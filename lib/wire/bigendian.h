@@ -2,6 +2,7 @@
 #pragma once
 
 #include <endian.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -17,6 +18,14 @@ static inline uint32_t load32(const uint8_t *at)
     uint32_t value;
     memcpy(&value, at, sizeof(value));
     return be32toh(value);
+}
+
+/* It turns the constants round, and not the field. */
+static inline bool matches32(const uint8_t *at, uint32_t mask, uint32_t wanted)
+{
+    uint32_t value;
+    memcpy(&value, at, sizeof(value));
+    return (value & htobe32(mask)) == htobe32(wanted);
 }
 
 static inline uint64_t load48(const uint8_t *at)

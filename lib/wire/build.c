@@ -1,3 +1,4 @@
+#include "core/util.h"
 #include "wire/bigendian.h"
 #include "wire/opcode.h"
 #include "wire/wire.h"
@@ -133,7 +134,7 @@ uint32_t wire_lay_out(struct headers *headers)
     return wire_icrc_offset(headers) + ICRC_BYTES;
 }
 
-void wire_wrap(const struct headers *headers, uint8_t *bytes, uint32_t length)
+OUT_OF_LINE void wire_wrap(const struct headers *headers, uint8_t *bytes, uint32_t length)
 {
     uint32_t payload_end = headers->payload_offset + headers->payload_length;
     memset(bytes, 0, headers->payload_offset);

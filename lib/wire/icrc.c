@@ -3,6 +3,7 @@
 #include <isa-l/crc.h>
 #include <string.h>
 
+#include "core/util.h"
 #include "wire/wire.h"
 
 enum {
@@ -45,7 +46,7 @@ void wire_store_icrc(const struct headers *headers, uint8_t *bytes)
     memcpy(bytes + wire_icrc_offset(headers), &crc, ICRC_BYTES);
 }
 
-bool wire_icrc_is_valid(const struct headers *headers, const uint8_t *bytes)
+OUT_OF_LINE bool wire_icrc_is_valid(const struct headers *headers, const uint8_t *bytes)
 {
     uint32_t crc = compute(headers, bytes);
     return memcmp(bytes + wire_icrc_offset(headers), &crc, ICRC_BYTES) == 0;

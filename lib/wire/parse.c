@@ -1,3 +1,4 @@
+#include "core/util.h"
 #include "wire/bigendian.h"
 #include "wire/opcode.h"
 #include "wire/wire.h"
@@ -6,9 +7,11 @@ enum {
     IP_PROTOCOL_TCP = 6,
     IPV4_FRAGMENT_BITS = 0x3fff, /* more-fragments and offset */
     MAX_VLAN_TAGS = 2,
+    USUAL_BTH_OFFSET = ETHERNET_HEADER_BYTES + IPV4_HEADER_BYTES + UDP_HEADER_BYTES,
 };
 
-static void parse_extensions(const uint8_t *at, unsigned traits, struct roce_header *roce)
+OUT_OF_LINE static void parse_extensions(const uint8_t *at, unsigned traits,
+                                         struct roce_header *roce)
 {
     if (traits & OPCODE_DETH) {
         roce->key = load32(at);
@@ -51,7 +54,8 @@ static void parse_extensions(const uint8_t *at, unsigned traits, struct roce_hea
 }
 
 /* A datagram too short for its own opcode stays plain UDP: judging it is the endpoint's job. */
-static void parse_roce(const uint8_t *bytes, uint32_t offset, uint32_t end, struct headers *headers)
+static ALWAYS_INLINE void parse_roce(const uint8_t *bytes, uint32_t offset, uint32_t end,
+                                     struct headers *headers)
 {
     if (end < offset + BTH_BYTES + ICRC_BYTES)
         return;
@@ -68,14 +72,14 @@ static void parse_roce(const uint8_t *bytes, uint32_t offset, uint32_t end, stru
     struct opcode opcode = opcodes[roce->opcode];
     uint32_t payload = offset + BTH_BYTES + opcode.extension_bytes;
     uint32_t trailer = roce_pad_bytes(roce) + ICRC_BYTES;
-    if (end < payload + trailer)
+    if (RARELY(end < payload + trailer))
         return;
-    if (opcode.extension_bytes)
-        parse_extensions(bth + BTH_BYTES, opcode.traits, roce);
     headers->layers |= LAYER_ROCE;
     headers->bth_offset = (uint8_t)offset;
     headers->payload_offset = (uint16_t)payload;
     headers->payload_length = (uint16_t)(end - payload - trailer);
+    if (opcode.extension_bytes)
+        parse_extensions(bth + BTH_BYTES, opcode.traits, roce);
 }
 
 static void parse_transport(const uint8_t *bytes, uint32_t offset, uint32_t end,
@@ -95,6 +99,26 @@ static void parse_transport(const uint8_t *bytes, uint32_t offset, uint32_t end,
         parse_roce(bytes, offset + UDP_HEADER_BYTES, end, headers);
 }
 
+static inline void read_ipv4_address(const uint8_t *at, struct ip_address *address)
+{
+    typedef uint32_t words __attribute__((vector_size(sizeof(*address))));
+    uint32_t first;
+    memcpy(&first, at, sizeof(first));
+    words padded = {first};
+    memcpy(address, &padded, sizeof(padded));
+}
+
+static inline void read_ipv4(const uint8_t *at, struct headers *headers)
+{
+    headers->tos = at[1];
+    headers->ip.id = load16(at + 4);
+    headers->ip.fragment = load16(at + 6);
+    headers->ttl = at[8];
+    headers->protocol = at[9];
+    read_ipv4_address(at + 12, &headers->ip.source);
+    read_ipv4_address(at + 16, &headers->ip.destination);
+}
+
 /* The IP parsers return the header's length, 0 for something that is not IP, or -1 if cut short. */
 static int parse_ipv4(const uint8_t *at, uint32_t room, uint32_t *total, struct headers *headers)
 {
@@ -105,12 +129,7 @@ static int parse_ipv4(const uint8_t *at, uint32_t room, uint32_t *total, struct 
     if (at[0] >> 4 != 4 || header_bytes < IPV4_HEADER_BYTES || *total < header_bytes)
         return 0;
     headers->layers |= LAYER_IPV4;
-    headers->tos = at[1];
-    headers->ip = (struct ip_header){.id = load16(at + 4), .fragment = load16(at + 6)};
-    headers->ttl = at[8];
-    headers->protocol = at[9];
-    memcpy(headers->ip.source.bytes, at + 12, 4);
-    memcpy(headers->ip.destination.bytes, at + 16, 4);
+    read_ipv4(at, headers);
     return (int)header_bytes;
 }
 
@@ -149,14 +168,20 @@ static bool parse_mac_control(const uint8_t *at, uint32_t room, struct headers *
     return true;
 }
 
-bool wire_parse(const uint8_t *bytes, uint32_t length, struct headers *headers)
+static inline void parse_macs(const uint8_t *bytes, struct headers *headers)
+{
+    headers->destination_mac = load64(bytes) >> 16;
+    headers->source_mac = load64(bytes + 6) >> 16;
+}
+
+OUT_OF_LINE bool wire_parse_generally(const uint8_t *bytes, uint32_t length,
+                                      struct headers *headers)
 {
     headers->layers = headers->tos = 0;
     headers->vlan = headers->payload_length = 0;
     if (length < ETHERNET_HEADER_BYTES)
         return false;
-    headers->destination_mac = load64(bytes) >> 16;
-    headers->source_mac = load64(bytes + 6) >> 16;
+    parse_macs(bytes, headers);
 
     uint32_t offset = ETHERNET_HEADER_BYTES;
     uint16_t type = load16(bytes + 12);
@@ -190,5 +215,34 @@ bool wire_parse(const uint8_t *bytes, uint32_t length, struct headers *headers)
     if (total > room)
         return false;
     parse_transport(bytes, offset + (uint32_t)ip_bytes, offset + total, headers);
+    return true;
+}
+
+/* Untagged, whole, over IPv4 without options, and to the RoCE port: every field has a fixed place.
+ */
+static inline bool is_usual(const uint8_t *bytes, uint32_t length)
+{
+    const uint8_t *ip = bytes + ETHERNET_HEADER_BYTES;
+    return length >= USUAL_BTH_OFFSET + BTH_BYTES + ICRC_BYTES &&
+           matches32(ip - 2, 0xffffff00, (uint32_t)ETHERTYPE_IS_IPV4 << 16 | 0x4500) &&
+           matches32(ip + 6, IPV4_FRAGMENT_BITS << 16 | 0xff, IP_PROTOCOL_UDP) &&
+           matches32(ip + IPV4_HEADER_BYTES, 0xffff, ROCE_UDP_PORT) &&
+           load16(ip + 2) + (uint32_t)ETHERNET_HEADER_BYTES == length;
+}
+
+bool wire_parse(const uint8_t *restrict bytes, uint32_t length, struct headers *restrict headers)
+{
+    if (RARELY(!is_usual(bytes, length)))
+        return wire_parse_generally(bytes, length, headers);
+    const uint8_t *ip = bytes + ETHERNET_HEADER_BYTES;
+    parse_macs(bytes, headers);
+    headers->layers = LAYER_IPV4;
+    headers->vlan = headers->payload_length = 0;
+    headers->ip_offset = ETHERNET_HEADER_BYTES;
+    headers->payload_offset = ETHERNET_HEADER_BYTES + IPV4_HEADER_BYTES;
+    read_ipv4(ip, headers);
+    headers->ip.source_port = load16(ip + IPV4_HEADER_BYTES);
+    headers->ip.destination_port = ROCE_UDP_PORT;
+    parse_roce(bytes, USUAL_BTH_OFFSET, length, headers);
     return true;
 }

@@ -9,6 +9,9 @@
  */
 bool wire_parse(const uint8_t *bytes, uint32_t length, struct headers *headers);
 
+/* The same, without its short cut for the usual RoCE frame. */
+bool wire_parse_generally(const uint8_t *bytes, uint32_t length, struct headers *headers);
+
 /*
  * Sets the offsets and pad count of RoCE headers from their layers, opcode and payload length.
  * Returns the frame's length.

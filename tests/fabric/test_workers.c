@@ -12,7 +12,7 @@ static void assert_same_bytes(const char *scenario)
         struct rig *more = rig_run(rig_build(workers, "%s", scenario));
         char *found = json_dumps(more->result, 0);
         for (uint32_t i = 0; i < 2; i++)
-            assert_true(more->fabric.shards[i].hops > 0);
+            assert_true(more->fabric.shards[i].pool.blocks != NULL);
         assert_string_equal(found, expected);
         free(found);
         rig_free(more);

@@ -200,7 +200,7 @@ void end_connect(struct end *end)
 void end_pause(struct end *end, picos time)
 {
     struct port *port = &end->qp.nic->port;
-    port->paused_until[end->qp.priority] = port->held_until = end->bench->now + time;
+    port_hold(port, end->qp.priority, end->bench->now + time, end->bench->now);
 }
 
 void end_destroy(struct end *end)

@@ -58,9 +58,9 @@ void pace_release(struct pace *pace)
     pace->algorithm = NULL;
 }
 
-void pace_review(struct pace *pace, picos now)
+OUT_OF_LINE void pace_catch_up(struct pace *pace, picos now)
 {
-    while (RARELY(pace->limits.review_at <= now) && pace->algorithm) {
+    while (pace->limits.review_at <= now && pace->algorithm) {
         picos due = pace->limits.review_at;
         if (pace->algorithm->review)
             pace->algorithm->review(pace->state, &pace->limits, due);

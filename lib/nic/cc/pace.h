@@ -1,6 +1,7 @@
 /* A queue pair's congestion controller and the rate limiter that it sets, in a NIC or an edge. */
 #pragma once
 
+#include "core/util.h"
 #include "nic/cc/cc.h"
 #include "wire/headers.h"
 
@@ -21,8 +22,15 @@ bool pace_start(struct pace *pace, enum cc_kind kind, const struct nic_settings 
                 int64_t line_rate, struct rocelab_connection connection);
 void pace_release(struct pace *pace);
 
+void pace_catch_up(struct pace *pace, picos now);
+
 /* Brings the limits up to `now`. */
-void pace_review(struct pace *pace, picos now);
+static inline void pace_review(struct pace *pace, picos now)
+{
+    if (RARELY(pace->limits.review_at <= now))
+        pace_catch_up(pace, now);
+}
+
 void pace_sent(struct pace *pace, uint32_t wire_bytes, picos now);
 
 /* Each does nothing if the controller lacks that hook. */

@@ -13,7 +13,7 @@ static bool restarts_messages(const struct qp *qp)
     return !qp->recovery->keeps_partial_messages;
 }
 
-static void see_gap(struct qp *qp, picos now)
+OUT_OF_LINE static void see_gap(struct qp *qp, picos now)
 {
     struct responder *responder = &qp->responder;
     if (responder->nak_sent)
@@ -26,7 +26,7 @@ static void see_gap(struct qp *qp, picos now)
         answer_with_nak(qp, SYNDROME_SEQUENCE, responder->expected, now);
 }
 
-static void request(struct qp *qp, struct frame *frame, int64_t sequence, picos now)
+HOT_PATH static void request(struct qp *qp, struct frame *frame, int64_t sequence, picos now)
 {
     struct responder *responder = &qp->responder;
     bool fetches = traits_of(frame) & (OPCODE_READ | OPCODE_ATOMIC);
@@ -88,7 +88,7 @@ static bool acknowledge(struct qp *qp, int64_t executed, picos now)
     return completer_advance(qp, reach, now) && whole;
 }
 
-static void see_missing_response(struct qp *qp, picos now)
+OUT_OF_LINE static void see_missing_response(struct qp *qp, picos now)
 {
     if (!qp_sends(qp) || ((struct go_back *)qp->requester.recovery)->went_back)
         return;
@@ -99,7 +99,7 @@ static void see_missing_response(struct qp *qp, picos now)
     congestion_hold(qp, qp->nic->settings->delays.nak_generation, now);
 }
 
-static void hear_nak(struct qp *qp, uint8_t syndrome, int64_t sequence, picos now)
+OUT_OF_LINE static void hear_nak(struct qp *qp, uint8_t syndrome, int64_t sequence, picos now)
 {
     acknowledge(qp, sequence, now);
     if (!qp_sends(qp))
@@ -111,7 +111,7 @@ static void hear_nak(struct qp *qp, uint8_t syndrome, int64_t sequence, picos no
         go_back(qp, now);
 }
 
-static void hear_data(struct qp *qp, struct frame *frame, int64_t sequence, picos now)
+OUT_OF_LINE static void hear_data(struct qp *qp, struct frame *frame, int64_t sequence, picos now)
 {
     struct requester *requester = &qp->requester;
     if (!acknowledge(qp, sequence, now)) {
@@ -125,7 +125,7 @@ static void hear_data(struct qp *qp, struct frame *frame, int64_t sequence, pico
     }
 }
 
-static void response(struct qp *qp, struct frame *frame, int64_t sequence, picos now)
+HOT_PATH static void response(struct qp *qp, struct frame *frame, int64_t sequence, picos now)
 {
     uint8_t syndrome = frame->headers.roce.syndrome;
     bool nak = is_nak(frame);

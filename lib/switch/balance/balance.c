@@ -32,8 +32,8 @@ static bool may_be_reordered(const struct headers *headers)
     return (headers->layers & LAYER_ROCE) && !roce_is_management(&headers->roce);
 }
 
-uint16_t balance_choose(struct switch_node *node, struct next_hops hops, const struct frame *frame,
-                        picos now)
+OUT_OF_LINE uint16_t balance_choose(struct switch_node *node, struct next_hops hops,
+                                    const struct frame *frame, picos now)
 {
     const struct balancer *balancer = node->balance->balancer;
     if (balancer->grain == GRAIN_PACKET && !may_be_reordered(&frame->headers))
