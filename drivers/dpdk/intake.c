@@ -8,7 +8,6 @@ enum {
     /* Time spent on events is no such gap; else one large batch would lead to the next. */
     NANOSECONDS_PER_EVENT = 500,
     SHORT_PASS_NANOSECONDS = 20000,
-    PREFETCH_AHEAD = 4,
     /* A burst passes through the second-level cache three times: ring, buffers and ring. */
     BURST_BYTES = 72000,
 };
@@ -59,20 +58,36 @@ OUT_OF_LINE static void refuse(struct edge *edge, struct rte_mbuf *mbuf, enum dr
     rte_pktmbuf_free(mbuf);
 }
 
-static inline void accept(struct live_port *port, struct rte_mbuf *mbuf, picos time)
+/* Gives the edge all that was taken in, at the times in `arrivals`. */
+static void accept_all(struct live_port *port)
 {
     struct edge *edge = port->edge;
-    bool oversize = mbuf->pkt_len > port->max_frame;
-    struct frame *frame = oversize ? NULL : frame_new(port_pool(&edge->port));
-    if (RARELY(!frame)) {
-        refuse(edge, mbuf, oversize ? DROP_OVERSIZE : DROP_NO_MEMORY, time);
-        return;
+    struct frame_pool *pool = port_pool(&edge->port);
+    struct rte_mbuf *const *incoming = port->incoming;
+    const picos *times = port->arrivals;
+    size_t count = port->incoming_count;
+    uint32_t longest = port->max_frame;
+    struct frame *first = NULL;
+    struct frame **end = &first;
+    for (size_t i = 0; i < count; i++) {
+        struct rte_mbuf *mbuf = incoming[i];
+        uint32_t length = mbuf->pkt_len;
+        uint8_t *bytes = rte_pktmbuf_mtod(mbuf, uint8_t *);
+        __builtin_prefetch(bytes);
+        struct frame *frame = RARELY(length > longest) ? NULL : frame_new(pool);
+        if (RARELY(!frame)) {
+            refuse(edge, mbuf, length > longest ? DROP_OVERSIZE : DROP_NO_MEMORY, times[i]);
+            continue;
+        }
+        frame->handle = mbuf;
+        frame->bytes = bytes;
+        frame->length = (uint16_t)length;
+        frame->time = times[i];
+        *end = frame;
+        end = &frame->next;
     }
-    frame->handle = mbuf;
-    frame->bytes = rte_pktmbuf_mtod(mbuf, uint8_t *);
-    frame->length = (uint16_t)mbuf->pkt_len;
-    frame->time = time;
-    edge_accept(edge, frame);
+    *end = NULL;
+    edge_accept_all(edge, first);
 }
 
 static void stamp_as_recorded(const struct intake *intake, struct live_port *port, picos earliest)
@@ -83,25 +98,22 @@ static void stamp_as_recorded(const struct intake *intake, struct live_port *por
         /* The bounds also absorb a step of the real-time clock. */
         int64_t age = MIN(MAX(real_now - port->arrivals[i], 0), INT64_MAX / NANOSECOND / 2);
         picos arrival = now - wall_clock_span(intake->clock, age);
-        earliest = MAX(earliest, arrival);
-        accept(port, port->incoming[i], earliest);
+        port->arrivals[i] = earliest = MAX(earliest, arrival);
     }
     port->last_stamp = earliest;
 }
 
-OUT_OF_LINE HOT_PATH static void stamp_evenly(const struct intake *intake, struct live_port *port,
-                                              picos earliest, picos now)
+static void stamp_evenly(const struct intake *intake, struct live_port *port, picos earliest,
+                         picos now)
 {
     unsigned count = port->incoming_count;
     picos step = (now - earliest) / count;
     picos time = now - step * count;
-    struct rte_mbuf *const *incoming = port->incoming;
-    for (unsigned i = 0; i < count; i++) {
-        if (i + PREFETCH_AHEAD < count)
-            __builtin_prefetch(rte_pktmbuf_mtod(incoming[i + PREFETCH_AHEAD], void *));
-        time += step;
-        accept(port, incoming[i], time);
-    }
+    /* Ports that all have a backlog would otherwise send in lockstep. */
+    if (port->emptied != now)
+        time -= step * (port - intake->ports) / intake->port_count;
+    for (picos *at = port->arrivals, *end = at + count; at < end; at++)
+        *at = time += step;
     port->last_stamp = now;
 
     /* Any of them may have waited the whole gap, and longer if we never empty the port. */
@@ -119,6 +131,7 @@ static void stamp(struct intake *intake, struct live_port *port, picos now, pico
         stamp_as_recorded(intake, port, earliest);
     else
         stamp_evenly(intake, port, earliest, now);
+    accept_all(port);
     port->received += port->incoming_count;
     port->incoming_count = 0;
 }

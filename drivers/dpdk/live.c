@@ -7,6 +7,7 @@
 #include "dpdk/pool_size.h"
 #include "dpdk/telemetry.h"
 #include "dpdk/worker.h"
+#include "fabric/run_ahead.h"
 
 struct live {
     struct live_port *ports;
@@ -41,9 +42,7 @@ static void plug_in(struct live_port *port, struct fabric *fabric)
     port->host = &fabric->scenario->hosts[port->host_index];
     port->edge = fabric->hosts[port->host_index].edge;
     edge_attach(port->edge, &port->driver);
-    /* To run ahead, it looks at the switch's port. */
-    if (!port->edge->port.link.crosses_shards)
-        edge_run_ahead(port->edge, fabric->senders[2 * port->host->cable + 1]);
+    run_ahead_start(fabric, port->host_index);
 }
 
 static int open_port(struct live *live, uint32_t host, struct problem *problem)
@@ -54,7 +53,8 @@ static int open_port(struct live *live, uint32_t host, struct problem *problem)
     if (!state)
         return FAIL_NO_MEMORY(problem);
     struct live_port *port = &live->ports[live->port_count++];
-    port->driver = (struct edge_driver){live_port_deliver, .can_push_back = type->can_push_back};
+    port->driver = (struct edge_driver){live_port_deliver, .deliver_train = live_port_deliver_train,
+                                        .can_push_back = type->can_push_back};
     port->type = type;
     port->state = state;
     port->host_index = host;

@@ -1,5 +1,6 @@
 #include "dpdk/live_port.h"
 
+#include "core/train.h"
 #include "dpdk/mbuf_bytes.h"
 
 void live_port_lose(struct live_port *port, struct rte_mbuf **slot, enum drop_reason reason)
@@ -99,4 +100,29 @@ HOT_PATH void live_port_deliver(struct edge_driver *driver, struct frame *frame,
         deliver_with_care(port, frame, now);
     else
         line_up(port, frame, now);
+}
+
+uint32_t live_port_deliver_train(struct edge_driver *driver, struct frame_queue *line, picos until)
+{
+    struct live_port *port = CONTAINER_OF(driver, struct live_port, driver);
+    size_t first = port->outgoing_count;
+    size_t burst_end = port->stuck + BURST;
+    size_t end = MIN(burst_end, port->outgoing_limit);
+    size_t at = first;
+    struct frame *last = NULL;
+    for (struct frame *frame = line->head;
+         at < end && frame && frame_is_sequel(frame) && frame->time <= until;
+         last = frame, frame = frame->next, at++) {
+        port->outgoing[at] = frame->handle;
+        port->deliveries[at].due = frame->time;
+        port->deliveries[at].flooded = false;
+        frame->handle = NULL;
+    }
+    if (!last)
+        return 0;
+    frames_forget_first(port_pool(&port->edge->port), line, last, at - first);
+    port->outgoing_count = (unsigned)at;
+    if (at == burst_end)
+        live_port_flush(port);
+    return (uint32_t)(at - first);
 }

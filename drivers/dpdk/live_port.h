@@ -92,7 +92,7 @@ struct live_port {
 
     /* Taken from the port and not yet stamped; room for twice the ring, and a burst. */
     struct rte_mbuf **incoming;
-    int64_t *arrivals;
+    int64_t *arrivals; /* by the port's clock, and then by the model's */
     unsigned incoming_count;
     uint32_t recent_length;
     picos polled, emptied, last_stamp;
@@ -120,6 +120,7 @@ void live_port_lose(struct live_port *port, struct rte_mbuf **slot, enum drop_re
 
 /* The edge's way to the port. Frames leave in bursts. */
 void live_port_deliver(struct edge_driver *driver, struct frame *frame, picos now);
+uint32_t live_port_deliver_train(struct edge_driver *driver, struct frame_queue *line, picos until);
 
 /* Offers the port all that waits for it. */
 void live_port_flush(struct live_port *port);

@@ -5,6 +5,7 @@
 
 #include "core/warning.h"
 #include "fabric/placement.h"
+#include "fabric/run_ahead.h"
 #include "host/outputs.h"
 #include "host/pcapng.h"
 
@@ -226,7 +227,7 @@ static void watch(struct capture *capture, uint32_t direction)
         return;
     SLIST_INSERT_HEAD(&link->watchers, &point->watcher, peers);
     capture->wait = MAX(capture->wait, link->delay + 2 * longest + point->slack);
-    fabric_keep_in_step(fabric, direction);
+    run_ahead_end(fabric, direction);
 }
 
 void capture_start(struct capture *capture)

@@ -136,7 +136,7 @@ int pcap_hosts_open(struct pcap_hosts *hosts, struct fabric *fabric, struct outp
         if (scenario->hosts[i].attach.kind != ATTACH_PCAP)
             continue;
         struct pcap_host *host = &hosts->hosts[hosts->count++];
-        *host = (struct pcap_host){.driver = {record, replay, .can_push_back = true},
+        *host = (struct pcap_host){.driver = {record, .invite = replay, .can_push_back = true},
                                    .edge = fabric->hosts[i].edge,
                                    .spec = &scenario->hosts[i]};
         if (open_host(host, outputs, problem))

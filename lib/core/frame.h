@@ -33,7 +33,7 @@ struct frame {
     uint16_t length;
     uint8_t priority, flags;
     /* These belong to the node that holds the frame. */
-    uint16_t in_port, out_port;
+    uint16_t in_port, out_port; /* see also train.h */
     union {
         struct frame *tally; /* switch: shared by the copies of a flood */
         uint64_t copies;     /* switch: in that tally */
@@ -85,6 +85,7 @@ static inline struct frame *frame_new(struct frame_pool *pool)
     pool->in_use++;
     frame->bytes = NULL;
     frame->flags = 0;
+    frame->in_port = 0;
     return frame;
 }
 
@@ -200,6 +201,17 @@ static inline struct frame *frame_queue_pop(struct frame_queue *queue)
     struct frame *frame = queue->head;
     queue->head = frame->next;
     return frame;
+}
+
+/* As frame_forget, for the `count` frames up to `last`. None has a handle or a trailer. */
+static inline void frames_forget_first(struct frame_pool *pool, struct frame_queue *queue,
+                                       struct frame *last, uint64_t count)
+{
+    struct frame *first = queue->head;
+    queue->head = last->next;
+    last->next = pool->free;
+    pool->free = first;
+    pool->in_use -= count;
 }
 
 /* Whether any frame has bytes, as a real host's do. It looks at every descriptor. */

@@ -56,10 +56,15 @@ static inline picos link_serialise(struct link *link, struct frame *frame, picos
 
 void link_send_specially(struct link *link, struct frame *frame, picos now);
 
+static inline bool link_is_plain(const struct link *link)
+{
+    return !link->faults && SLIST_EMPTY(&link->watchers) && !link->crosses_shards;
+}
+
 /* Starts a frame at `now`, which is no earlier than `busy_until`. It arrives with its last bit. */
 static inline void link_send(struct link *link, struct frame *frame, picos now)
 {
-    if (RARELY(link->faults || !SLIST_EMPTY(&link->watchers) || link->crosses_shards)) {
+    if (RARELY(!link_is_plain(link))) {
         link_send_specially(link, frame, now);
         return;
     }

@@ -108,6 +108,19 @@ static inline void symptoms_see_arrival(struct symptoms *symptoms, const struct 
         symptoms_check_icrc(symptoms, frame);
 }
 
+/* How many frames like this arrival need no look, while the host is not paused. */
+static inline uint64_t symptoms_may_skip(const struct symptoms *symptoms, const struct frame *frame)
+{
+    bool is_lossy = symptoms_find_lossy(symptoms, &symptoms->remarked, &frame->headers);
+    return is_lossy ? 0 : symptoms->until_icrc_check - 1;
+}
+
+static inline void symptoms_skip(struct symptoms *symptoms, uint64_t count)
+{
+    symptoms->arrivals += count;
+    symptoms->until_icrc_check -= count;
+}
+
 /* A frame for the host, pauses included. A raw flow is in whatever class it was meant for. */
 static inline void symptoms_see_delivery(struct symptoms *symptoms, const struct frame *frame,
                                          picos now)

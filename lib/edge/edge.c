@@ -1,6 +1,7 @@
 #include "edge/edge.h"
 
 #include "core/port_events.h"
+#include "core/train.h"
 #include "edge/stand_in.h"
 #include "wire/wire.h"
 
@@ -90,6 +91,7 @@ static inline void arrive(void *context, struct frame *frame, picos now)
 {
     struct edge *edge = context;
     edge->expected--;
+    frame->in_port = 0;
     if (RARELY(edge->watcher))
         edge->watcher->see(edge->watcher, frame, now);
     if (RARELY(frame->headers.layers & LAYER_PAUSE)) {
@@ -101,6 +103,15 @@ static inline void arrive(void *context, struct frame *frame, picos now)
     invite_more(edge, now);
 }
 
+static void send_sequels(struct edge *edge, const struct frame *leader, picos until)
+{
+    uint64_t count = train_send(&edge->port, &edge->arrivals.frames, until,
+                                symptoms_may_skip(&edge->symptoms, leader));
+    edge->expected -= (uint32_t)count;
+    symptoms_skip(&edge->symptoms, count);
+    observer_enter_train(edge->commons->observer, leader, (uint32_t)count);
+}
+
 HOT_PATH static void arrive_together(struct event *event, picos now)
 {
     struct edge *edge = CONTAINER_OF(event, struct edge, arrivals.event);
@@ -108,7 +119,11 @@ HOT_PATH static void arrive_together(struct event *event, picos now)
     bool pause_on_its_way = port_pauses_sent(edge->far) != edge->port.pauses_applied;
     picos safe_until = pause_on_its_way ? now : MIN(now + edge->lookahead - 1, event->queue->until);
     do {
-        arrive(edge, frame_queue_pop(frames), now);
+        struct frame *frame = frame_queue_pop(frames);
+        arrive(edge, frame, now);
+        if (train_follows(frames, safe_until) && train_may_follow(&edge->port, frame, now) &&
+            now >= edge->symptoms.paused_until)
+            send_sequels(edge, frame, safe_until);
     } while (frames->head && (now = frames->head->time) <= safe_until &&
              (!event_is_pending(&edge->port.wake) || now < edge->port.wake.due));
     if (frames->head)
@@ -159,6 +174,19 @@ static void receive(struct port *port, struct frame *frame, picos now)
     edge_deliver(CONTAINER_OF(port, struct edge, port), frame, now);
 }
 
+OUT_OF_LINE HOT_PATH static void deliver_train(struct edge *edge, struct frame *frame,
+                                               struct frame_queue *line, picos until)
+{
+    struct edge_driver *driver = edge->driver;
+    struct observed_packet leader = observed_packet_of(frame);
+    bool is_plain = driver->deliver_train && (frame->flags & FRAME_OBSERVED) &&
+                    !symptoms_find_lossy(&edge->symptoms, edge->symptoms.classes, &frame->headers);
+    edge_deliver(edge, frame, frame->time);
+    if (is_plain)
+        observer_leave_train(edge->commons->observer, leader,
+                             driver->deliver_train(driver, line, until));
+}
+
 /* An edge only passes frames on, so one event delivers all that fall due in the present run. */
 HOT_PATH static void deliver_together(struct event *event, picos now)
 {
@@ -169,6 +197,8 @@ HOT_PATH static void deliver_together(struct event *event, picos now)
         struct frame *frame = frame_queue_pop(&line->frames);
         if (RARELY(frame->headers.layers & LAYER_PAUSE))
             port_hear_pause(port, frame, now);
+        else if (train_follows(&line->frames, until))
+            deliver_train(CONTAINER_OF(port, struct edge, port), frame, &line->frames, until);
         else
             receive(port, frame, now);
     } while (line->frames.head && (now = line->frames.head->time) <= until);
@@ -198,16 +228,40 @@ static const struct port_owner with_sink = {receive_with_extras, edge_take_oldes
 static const struct port_owner with_stand_in = {receive_with_extras, ask_stand_in,
                                                 .receives_pauses = true};
 
-void edge_accept(struct edge *edge, struct frame *frame)
+static inline bool parse(struct edge *edge, struct frame *frame, const struct frame *before)
 {
-    bool oversize = frame->length > edge->commons->max_frame;
-    if (RARELY(oversize || !wire_parse(frame->bytes, frame->length, &frame->headers))) {
-        drop_frame(&edge->port.link.drops, oversize ? DROP_OVERSIZE : DROP_TRUNCATED,
-                   port_pool(&edge->port), frame, frame->time);
-        return;
+    if (before && frame->length == before->length &&
+        wire_parse_sequel(frame->bytes, before->bytes, &before->headers, &frame->headers)) {
+        frame->in_port = SEQUEL;
+        return true;
     }
-    edge->expected++;
-    delay_line_push(&edge->arrivals, frame);
+    bool oversize = frame->length > edge->commons->max_frame;
+    if (USUALLY(!oversize && wire_parse(frame->bytes, frame->length, &frame->headers)))
+        return true;
+    drop_frame(&edge->port.link.drops, oversize ? DROP_OVERSIZE : DROP_TRUNCATED,
+               port_pool(&edge->port), frame, frame->time);
+    return false;
+}
+
+HOT_PATH void edge_accept_all(struct edge *edge, struct frame *first)
+{
+    struct frame_queue *line = &edge->arrivals.frames;
+    struct frame *last = line->head ? line->tail : NULL;
+    struct frame **end = last ? &last->next : &line->head;
+    uint32_t count = 0;
+    for (struct frame *frame = first, *next; frame; frame = next) {
+        next = frame->next;
+        if (!parse(edge, frame, last))
+            continue;
+        *end = last = frame;
+        end = &frame->next;
+        count++;
+    }
+    *end = NULL;
+    line->tail = last;
+    edge->expected += count;
+    if (line->head)
+        event_arm(&edge->arrivals.event, line->head->time);
 }
 
 void edge_init(struct edge *edge, struct edge_commons *commons, struct shard *shard, uint32_t host,

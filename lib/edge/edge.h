@@ -16,6 +16,8 @@
 struct edge_driver {
     /* Takes a frame for the host. */
     void (*deliver)(struct edge_driver *driver, struct frame *frame, picos now);
+    /* Optional. Takes as many as it likes of the sequels that are due; returns how many. */
+    uint32_t (*deliver_train)(struct edge_driver *driver, struct frame_queue *line, picos until);
     /* Optional, for a source that waits to be asked: the edge could take another frame. */
     void (*invite)(struct edge_driver *driver, picos now);
     /* The source can be left waiting, so the edge never overflows. */
@@ -69,8 +71,7 @@ void edge_attach(struct edge *edge, struct edge_driver *driver);
 
 /*
  * Lets one event handle several of the host's frames, each at its own time, as far ahead as no
- * pause from `far` can reach the edge. Only what edges share may then change in another order,
- * so this is for live runs, which need not repeat exactly.
+ * pause from `far` can reach the edge. fabric/run_ahead.h says when.
  */
 void edge_run_ahead(struct edge *edge, struct port *far);
 
@@ -78,10 +79,16 @@ void edge_run_ahead(struct edge *edge, struct port *far);
 void edge_keep_in_step(struct edge *edge);
 
 /*
- * Takes a frame from the host, with `bytes`, `handle`, `length` and `time` set. Its time is no
+ * Takes a list of frames from the host, with `bytes`, `handle`, `length` and `time` set. No time is
  * earlier than the model's, nor than the previous frame's.
  */
-void edge_accept(struct edge *edge, struct frame *frame);
+void edge_accept_all(struct edge *edge, struct frame *first);
+
+static inline void edge_accept(struct edge *edge, struct frame *frame)
+{
+    frame->next = NULL;
+    edge_accept_all(edge, frame);
+}
 
 /* Counts a frame from the host that could not be accepted. */
 static inline void edge_refuse(struct edge *edge, enum drop_reason reason, uint32_t length,

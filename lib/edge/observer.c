@@ -84,14 +84,33 @@ OUT_OF_LINE static uint32_t follow_closely(struct observer *observer, const stru
     return (uint32_t)(stream - observer->streams);
 }
 
+/* After going back, a sender resends until it has caught up. */
+static inline void send_in_order(struct observer *observer, struct stream *stream, uint32_t count,
+                                 uint32_t payload)
+{
+    uint32_t behind = (stream->highest_sent - stream->last_sent) & PSN_MASK;
+    stream->last_sent += count;
+    if (behind < count)
+        stream->highest_sent = stream->last_sent;
+    if (behind)
+        observer->counters.retransmitted_bytes += (uint64_t)MIN(behind, count) * payload;
+}
+
+void observer_enter_train(struct observer *observer, const struct frame *leader, uint32_t count)
+{
+    if (leader->flags & FRAME_OBSERVED)
+        send_in_order(observer, &observer->streams[leader->flow], count,
+                      leader->headers.payload_length);
+}
+
 static void follow_sender(struct observer *observer, struct frame *frame, unsigned traits)
 {
     uint32_t psn = frame->headers.roce.psn;
     uint64_t key = stream_key(&frame->headers, traits);
     uint32_t place = first_way(key);
     struct stream *stream = &observer->streams[place];
-    if (USUALLY(stream->key == key && psn == stream->highest_sent + 1))
-        stream->highest_sent = stream->last_sent = psn;
+    if (USUALLY(stream->key == key && psn == stream->last_sent + 1))
+        send_in_order(observer, stream, 1, frame->headers.payload_length);
     else
         place = follow_closely(observer, &frame->headers, key, traits);
     frame->flags |= FRAME_OBSERVED;
@@ -120,22 +139,22 @@ static bool may_skip(const struct stream *stream, unsigned traits)
 
 /* Returns the payload that it counted. */
 static inline uint32_t follow_receiver(struct observer *observer, struct stream *stream,
-                                       const struct headers *headers, unsigned traits)
+                                       uint32_t psn, uint32_t payload, unsigned traits)
 {
     bool is_response = !(traits & OPCODE_REQUEST);
     /* Going by the PSN also counts a flooded or duplicated frame once. */
-    int32_t ahead = psn_distance(headers->roce.psn, stream->expected);
+    int32_t ahead = psn_distance(psn, stream->expected);
     if (USUALLY(ahead == 0) || (ahead > 0 && may_skip(stream, traits))) {
-        observer->counters.delivered_bytes += headers->payload_length;
-        stream->expected = (headers->roce.psn + 1) & PSN_MASK;
+        observer->counters.delivered_bytes += payload;
+        stream->expected = (psn + 1) & PSN_MASK;
         stream->may_skip = traits & (is_response ? OPCODE_ENDS : OPCODE_READ);
         stream->in_gap = false;
-        return headers->payload_length;
+        return payload;
     }
     if (ahead > 0 && is_response && !stream->in_gap) {
         /* A gap in READ responses does the work of a NAK, though none is sent. */
         stream->in_gap = true;
-        remember_nak(observer, headers->roce.psn);
+        remember_nak(observer, psn);
     }
     return 0;
 }
@@ -162,7 +181,8 @@ OUT_OF_LINE static void follow_modelled_sender(struct observer *observer,
     } else if (since_opening > NEW_CONNECTION_DISTANCE) {
         opening->is_in_doubt = false;
     }
-    opening->counted_bytes += follow_receiver(observer, stream, headers, traits);
+    opening->counted_bytes +=
+        follow_receiver(observer, stream, psn, headers->payload_length, traits);
 }
 
 void observer_leave(struct observer *observer, const struct frame *frame)
@@ -173,11 +193,28 @@ void observer_leave(struct observer *observer, const struct frame *frame)
         return;
     if (USUALLY(traits & (OPCODE_REQUEST | OPCODE_READ))) {
         if (USUALLY(frame->flags & FRAME_OBSERVED))
-            follow_receiver(observer, &observer->streams[frame->flow], headers, traits);
+            follow_receiver(observer, &observer->streams[frame->flow], headers->roce.psn,
+                            headers->payload_length, traits);
         else
             follow_modelled_sender(observer, headers, traits);
     } else if (!(frame->flags & (FRAME_OBSERVED | FRAME_DUPLICATE)) &&
                is_nak(&headers->roce, traits)) {
         remember_nak(observer, headers->roce.psn);
     }
+}
+
+void observer_leave_train(struct observer *observer, struct observed_packet leader, uint32_t count)
+{
+    struct stream *stream = &observer->streams[leader.stream];
+    unsigned traits = opcodes[leader.opcode].traits;
+    int32_t seen = psn_distance(stream->expected, leader.psn + 1);
+    /* Once the receiver has taken one, it takes the rest. */
+    uint32_t at = seen > 0 ? (uint32_t)seen + 1 : 1;
+    while (at <= count &&
+           !follow_receiver(observer, stream, leader.psn + at, leader.payload, traits))
+        at++;
+    if (at >= count)
+        return;
+    observer->counters.delivered_bytes += (uint64_t)(count - at) * leader.payload;
+    stream->expected = (leader.psn + count + 1) & PSN_MASK;
 }

@@ -44,3 +44,23 @@ struct observer {
 /* Both take a RoCE frame. */
 void observer_enter(struct observer *observer, struct frame *frame);
 void observer_leave(struct observer *observer, const struct frame *frame);
+
+/* For `count` sequels of a frame that has just entered. */
+void observer_enter_train(struct observer *observer, const struct frame *leader, uint32_t count);
+
+/* What outlasts a frame that is FRAME_OBSERVED. */
+struct observed_packet {
+    uint32_t stream, psn;
+    uint16_t payload;
+    uint8_t opcode;
+};
+
+static inline struct observed_packet observed_packet_of(const struct frame *frame)
+{
+    const struct headers *headers = &frame->headers;
+    return (struct observed_packet){frame->flow, headers->roce.psn, headers->payload_length,
+                                    headers->roce.opcode};
+}
+
+/* For `count` sequels of one that has just left. */
+void observer_leave_train(struct observer *observer, struct observed_packet leader, uint32_t count);

@@ -25,13 +25,6 @@ struct switch_port *fabric_switch_port(const struct fabric *fabric, uint32_t dir
     return CONTAINER_OF(fabric->senders[direction], struct switch_port, port);
 }
 
-void fabric_keep_in_step(struct fabric *fabric, uint32_t direction)
-{
-    struct node_id end = fabric->scenario->cables[direction / 2].ends[0];
-    if (end.is_host && fabric->hosts[end.index].edge)
-        edge_keep_in_step(fabric->hosts[end.index].edge);
-}
-
 picos fabric_fault_delay(const struct fabric *fabric, uint32_t direction)
 {
     const struct link *link = &fabric->senders[direction]->link;

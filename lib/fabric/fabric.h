@@ -126,9 +126,6 @@ static inline picos fabric_time_in(const struct fabric *fabric, const struct sha
 bool fabric_add_fault(struct fabric *fabric, struct fault *fault, const struct fault_spec *spec,
                       uint32_t direction, uint64_t slot);
 
-/* Before a capture or a fault is put on a link: both need its frames in the order of events. */
-void fabric_keep_in_step(struct fabric *fabric, uint32_t direction);
-
 /* The most by which faults can lengthen a trip in one direction. */
 picos fabric_fault_delay(const struct fabric *fabric, uint32_t direction);
 

@@ -4,6 +4,7 @@
 #include "fabric/outages.h"
 #include "fabric/pauses.h"
 #include "fabric/retune.h"
+#include "fabric/run_ahead.h"
 #include "scenario/faults.h"
 
 /* No shard has come further. */
@@ -52,7 +53,7 @@ int injection_add(struct fabric *fabric, struct scenario *scenario, json_t *faul
         is_added &= fabric_add_fault(fabric, &ways[way], spec, spec->directions[way],
                                      (uint64_t)(index + 1) << 32 | way) &&
                     pauses_add_storm(fabric, port, &ways[way]);
-        fabric_keep_in_step(fabric, spec->directions[way]);
+        run_ahead_end(fabric, spec->directions[way]);
         forget_ended_faults(scenario, &port->link, fabric_time_in(fabric, port->link.shard));
     }
     if (!is_added || !outages_watch(fabric, spec)) {

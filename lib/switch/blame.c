@@ -15,6 +15,7 @@ struct suspect {
     /* During a census. */
     struct switch_port *counted;
     int64_t bytes, most_bytes;
+    int64_t uncounted; /* of what the group holds */
 };
 
 /*
@@ -25,6 +26,7 @@ struct census {
     picos next[PRIORITIES];
     uint64_t stale_at[PRIORITIES]; /* of bytes sent */
     struct switch_port *counting;
+    bool has_copies; /* of a flood, which are charged only once */
     struct suspect of_ingress[];
 };
 
@@ -38,6 +40,14 @@ static void count(void *context, const struct frame *frame)
         suspect->most_bytes = suspect->bytes;
         suspect->egress[frame->priority] = census->counting;
     }
+}
+
+static void subtract(void *context, const struct frame *frame)
+{
+    struct switch_node *node = context;
+    node->census->of_ingress[frame->in_port].uncounted -=
+        buffer_charge(&node->buffer, frame->length);
+    node->census->has_copies |= frame->destination == EVERY_HOST;
 }
 
 static int64_t held_by(const struct switch_port *ingress, unsigned priority)
@@ -60,6 +70,47 @@ static bool has_changed(const struct switch_port *ingress, unsigned priority)
            bytes_sent(ingress->node, priority) >= census->stale_at[priority];
 }
 
+/*
+ * A visit to a deep queue misses the cache at every frame. It can be spared if each group has
+ * either all of its frames there or none, as in an incast; those that have all then know their
+ * suspect.
+ */
+static bool infer_deepest(struct switch_node *node, struct switch_port *deepest, unsigned priority)
+{
+    struct census *census = node->census;
+    census->has_copies = false;
+    for (uint32_t i = 0; i < node->port_count; i++)
+        if (&node->ports[i] != deepest && node->ports[i].queues[priority].bytes)
+            switch_visit_queue(&node->ports[i], priority, subtract, node);
+    for (uint32_t i = 0; i < node->port_count; i++) {
+        const struct suspect *suspect = &census->of_ingress[i];
+        if (suspect->uncounted && suspect->uncounted != suspect->held[priority])
+            return false;
+    }
+    if (census->has_copies)
+        return false;
+    for (uint32_t i = 0; i < node->port_count; i++)
+        if (census->of_ingress[i].uncounted)
+            census->of_ingress[i].egress[priority] = deepest;
+    return true;
+}
+
+/* The port that queues nearly all of a priority, if all that is charged is in a queue; or NULL. */
+static struct switch_port *find_dominant(struct switch_node *node, unsigned priority)
+{
+    struct switch_port *deepest = node->ports;
+    int64_t total = 0;
+    for (struct switch_port *port = node->ports; port < node->ports + node->port_count; port++) {
+        if (port->credits)
+            return NULL;
+        total += port->queues[priority].bytes;
+        if (port->queues[priority].bytes > deepest->queues[priority].bytes)
+            deepest = port;
+    }
+    bool dominates = LEAST_SHARE * (total - deepest->queues[priority].bytes) < total;
+    return dominates && !node->pipeline.frames.head ? deepest : NULL;
+}
+
 static void take_census(struct switch_node *node, unsigned priority, picos now)
 {
     struct census *census = node->census;
@@ -69,7 +120,11 @@ static void take_census(struct switch_node *node, unsigned priority, picos now)
         census->of_ingress[i].counted = NULL;
         census->of_ingress[i].most_bytes = 0;
         census->of_ingress[i].held[priority] = held_by(&node->ports[i], priority);
+        census->of_ingress[i].uncounted = census->of_ingress[i].held[priority];
     }
+    struct switch_port *spared = find_dominant(node, priority);
+    if (spared && !infer_deepest(node, spared, priority))
+        spared = NULL;
     for (struct switch_port *egress = node->ports; egress < node->ports + node->port_count;
          egress++) {
         if (!egress->queues[priority].bytes)
@@ -78,7 +133,8 @@ static void take_census(struct switch_node *node, unsigned priority, picos now)
             MAX(longest, time_of_bytes(2 * egress->queues[priority].bytes, egress->port.rate));
         census->stale_at[priority] += (uint64_t)egress->queues[priority].bytes / 2;
         census->counting = egress;
-        switch_visit_queue(egress, priority, count, census);
+        if (egress != spared)
+            switch_visit_queue(egress, priority, count, census);
     }
     census->next[priority] = now + MIN(longest, TIME_END - now);
 }
