@@ -109,18 +109,22 @@ uint32_t live_port_deliver_train(struct edge_driver *driver, struct frame_queue 
     size_t burst_end = port->stuck + BURST;
     size_t end = MIN(burst_end, port->outgoing_limit);
     size_t at = first;
-    struct frame *last = NULL;
-    for (struct frame *frame = line->head;
-         at < end && frame && frame_is_sequel(frame) && frame->time <= until;
-         last = frame, frame = frame->next, at++) {
+    struct frame_pool *pool = port_pool(&port->edge->port);
+    struct frame **freed = pool->free + pool->free_count;
+    struct frame *frame = line->head;
+    for (; at < end && frame && frame_is_sequel(frame) && frame->time <= until;
+         frame = frame->next, at++) {
         port->outgoing[at] = frame->handle;
         port->deliveries[at].due = frame->time;
         port->deliveries[at].flooded = false;
+        /* As frame_forget: a sequel has no trailer. */
         frame->handle = NULL;
+        *freed++ = frame;
     }
-    if (!last)
+    if (at == first)
         return 0;
-    frames_forget_first(port_pool(&port->edge->port), line, last, at - first);
+    line->head = frame;
+    pool->free_count += at - first;
     port->outgoing_count = (unsigned)at;
     if (at == burst_end)
         live_port_flush(port);

@@ -16,6 +16,7 @@ struct memory_state {
     struct recorded {
         uint8_t *bytes;
         uint16_t length;
+        uint8_t head[MARKED_BYTES]; /* again, where reading it misses no cache */
     } * recorded;
     struct rte_mbuf **frames;
     uint32_t count, next;
@@ -37,8 +38,10 @@ static int load(struct live_port *port, pcap_t *capture, struct problem *problem
         uint8_t *copy = ARENA_ARRAY(&state->arena, uint8_t, record->caplen);
         if (!copy)
             return FAIL_NO_MEMORY(problem);
-        state->recorded[state->count++] =
+        struct recorded *recorded = &state->recorded[state->count++];
+        *recorded =
             (struct recorded){memcpy(copy, bytes, record->caplen), (uint16_t)record->caplen};
+        memcpy(recorded->head, bytes, MIN(record->caplen, MARKED_BYTES));
     }
     if (status == PCAP_ERROR)
         return FAIL(problem, "%s: %s; mend the file with editcap", path, pcap_geterr(capture));
@@ -85,11 +88,7 @@ static int start(struct live_port *port, struct problem *problem)
 
 static void mend(struct rte_mbuf *frame, const struct recorded *recorded)
 {
-    uint8_t *bytes = rte_pktmbuf_mtod(frame, uint8_t *);
-    if (recorded->length >= MARKED_BYTES)
-        memcpy(bytes, recorded->bytes, MARKED_BYTES);
-    else
-        memcpy(bytes, recorded->bytes, recorded->length);
+    memcpy(rte_pktmbuf_mtod(frame, uint8_t *), recorded->head, MARKED_BYTES);
     frame->ol_flags |= MBUF_INTACT_LOAN;
 }
 

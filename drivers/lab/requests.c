@@ -50,7 +50,7 @@ static json_t *status(const struct question *question)
     set_time(answer, "time_ns", lab->fabric->course.time);
     uint64_t held = 0;
     for (uint32_t i = 0; i < lab->fabric->shard_count; i++)
-        held += lab->fabric->shards[i].pool.in_use;
+        held += frame_pool_in_use(&lab->fabric->shards[i].pool);
     set_count(answer, "frames_held", held);
     if (lab->metrics)
         json_object_set_new(answer, "metrics", json_string(page_server_url(lab->metrics)));

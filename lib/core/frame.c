@@ -1,5 +1,6 @@
 #include "core/frame.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "wire/wire.h"
@@ -10,19 +11,33 @@ struct frame_block {
     struct frame frames[];
 };
 
+static bool make_room(struct frame_pool *pool, size_t size)
+{
+    if (size <= pool->free_room)
+        return true;
+    size_t room = MAX(size, 2 * pool->free_room);
+    struct frame **stack = reallocarray(pool->free, room, sizeof(struct frame *));
+    if (!stack)
+        return false;
+    pool->free = stack;
+    pool->free_room = room;
+    return true;
+}
+
 OUT_OF_LINE bool frame_pool_grow(struct frame_pool *pool, size_t count)
 {
     struct frame_block *block =
-        arena_allocate(&pool->arena, 1, sizeof(*block) + count * sizeof(struct frame));
+        make_room(pool, pool->size + count)
+            ? arena_allocate(&pool->arena, 1, sizeof(*block) + count * sizeof(struct frame))
+            : NULL;
     if (!block)
         return false;
     block->next = pool->blocks;
     block->count = count;
     pool->blocks = block;
-    while (count--) {
-        block->frames[count].next = pool->free;
-        pool->free = &block->frames[count];
-    }
+    pool->size += count;
+    while (count--)
+        pool->free[pool->free_count++] = &block->frames[count];
     return true;
 }
 
@@ -42,6 +57,7 @@ void frame_pool_release(struct frame_pool *pool)
             if (block->frames[i].handle)
                 pool->store->release(block->frames[i].handle);
     arena_release(&pool->arena);
+    free(pool->free);
     *pool = (struct frame_pool){0};
 }
 

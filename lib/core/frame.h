@@ -60,13 +60,20 @@ struct byte_store {
 };
 
 struct frame_pool {
-    struct frame *free;
+    /* A stack, so that taking a frame reads nothing of it: it may have left the cache. */
+    struct frame **free;
+    size_t free_count;
     struct byte_store *store;
     struct trailer *free_trailers;
     struct frame_block *blocks;
     struct arena arena;
-    uint64_t in_use;
+    size_t size, free_room;
 };
+
+static inline uint64_t frame_pool_in_use(const struct frame_pool *pool)
+{
+    return pool->size - pool->free_count;
+}
 
 /* Adds descriptors. A pool that runs dry does so by itself; a live run sizes it beforehand. */
 bool frame_pool_grow(struct frame_pool *pool, size_t count);
@@ -78,11 +85,9 @@ enum {
 /* A frame without bytes or flags, otherwise unset; NULL when memory is short. */
 static inline struct frame *frame_new(struct frame_pool *pool)
 {
-    if (RARELY(!pool->free) && !frame_pool_grow(pool, FRAME_POOL_STEP))
+    if (RARELY(!pool->free_count) && !frame_pool_grow(pool, FRAME_POOL_STEP))
         return NULL;
-    struct frame *frame = pool->free;
-    pool->free = frame->next;
-    pool->in_use++;
+    struct frame *frame = pool->free[--pool->free_count];
     frame->bytes = NULL;
     frame->flags = 0;
     frame->in_port = 0;
@@ -133,9 +138,7 @@ static inline void frame_forget(struct frame_pool *pool, struct frame *frame)
 {
     frame_strip_trailer(pool, frame);
     frame->handle = NULL;
-    frame->next = pool->free;
-    pool->free = frame;
-    pool->in_use--;
+    pool->free[pool->free_count++] = frame;
 }
 
 static inline void frame_free(struct frame_pool *pool, struct frame *frame)
@@ -201,17 +204,6 @@ static inline struct frame *frame_queue_pop(struct frame_queue *queue)
     struct frame *frame = queue->head;
     queue->head = frame->next;
     return frame;
-}
-
-/* As frame_forget, for the `count` frames up to `last`. None has a handle or a trailer. */
-static inline void frames_forget_first(struct frame_pool *pool, struct frame_queue *queue,
-                                       struct frame *last, uint64_t count)
-{
-    struct frame *first = queue->head;
-    queue->head = last->next;
-    last->next = pool->free;
-    pool->free = first;
-    pool->in_use -= count;
 }
 
 /* Whether any frame has bytes, as a real host's do. It looks at every descriptor. */

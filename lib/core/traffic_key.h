@@ -14,7 +14,7 @@ struct traffic_key {
     uint64_t source_mac;
     uint32_t destination;
     uint32_t number; /* of a raw flow, or of the receiver's queue pair */
-    uint8_t kind;    /* enum traffic_kind */
+    uint32_t kind;   /* enum traffic_kind */
     bool is_data;    /* not an ACK, a CNP or a READ request */
 };
 
@@ -22,10 +22,10 @@ static inline struct traffic_key traffic_key_of(const struct frame *frame)
 {
     const struct headers *headers = &frame->headers;
     struct traffic_key key = {headers->source_mac, frame->destination, .is_data = true};
-    if (frame->flags & FRAME_RAW) {
+    if (RARELY(frame->flags & FRAME_RAW)) {
         key.kind = TRAFFIC_RAW;
         key.number = frame->flow;
-    } else if (headers->layers & LAYER_ROCE) {
+    } else if (USUALLY(headers->layers & LAYER_ROCE)) {
         key.kind = TRAFFIC_ROCE;
         key.number = headers->roce.queue_pair;
         key.is_data = headers->payload_length && headers->roce.opcode != OPCODE_CNP;

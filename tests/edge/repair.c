@@ -35,7 +35,7 @@ static void assert_nothing_is_kept(const struct peers *peers)
     const struct fabric *fabric = &peers->rig->fabric;
     for (uint32_t host = 0; host < 2; host++)
         assert_int_equal(fabric->hosts[host].edge->stand_in->memory_used, 0);
-    assert_int_equal(fabric->shards[0].pool.in_use, 0);
+    assert_int_equal(frame_pool_in_use(&fabric->shards[0].pool), 0);
 }
 
 #define REPAIR "'repair': true"
@@ -221,7 +221,7 @@ TEST(a_sender_whose_peer_is_gone_gives_up_and_lets_go_of_what_is_held)
     assert_memory_equal(rig->hosts[0].seen[1].bytes, frame, sizeof(frame));
     assert_int_equal(rig->hosts[1].count, 0);
     assert_int_equal(rig->hosts[1].edge->counters[EDGE_REPAIR_ABANDONED], 1);
-    assert_int_equal(rig->fabric.shards[0].pool.in_use, 0);
+    assert_int_equal(frame_pool_in_use(&rig->fabric.shards[0].pool), 0);
     rig_free(rig);
 }
 

@@ -57,7 +57,7 @@ TEST(every_byte_arrives_once_nothing_is_left_and_workers_agree)
         HOLDS(strcmp(rig_text(one, "status"), "complete") == 0);
         HOLDS(rig_figure(one, "totals.delivered_bytes") == 5 * 300000 + 6 * 200000);
         HOLDS(drawn.may_drop || rig_figure(one, "totals.drops") == 0);
-        HOLDS(one->fabric.shards->pool.in_use == 0);
+        HOLDS(frame_pool_in_use(&one->fabric.shards->pool) == 0);
         HOLDS(one->fabric.switches[0].buffer.used + one->fabric.switches[1].buffer.used == 0);
         HOLDS(json_equal(one->result, two->result));
         rig_free(one);

@@ -232,7 +232,7 @@ bool bench_runs_out(struct bench *bench)
 
 uint64_t bench_frames_in_use(const struct bench *bench)
 {
-    return shard_of(bench)->pool.in_use;
+    return frame_pool_in_use(&shard_of(bench)->pool);
 }
 
 static void release(struct end *end)

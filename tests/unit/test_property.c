@@ -105,7 +105,7 @@ static void assert_switches_balance(const struct fabric *fabric)
 static void assert_all_is_returned(const struct fabric *fabric)
 {
     for (uint32_t i = 0; i < fabric->shard_count; i++)
-        assert_int_equal(fabric->shards[i].pool.in_use, 0);
+        assert_int_equal(frame_pool_in_use(&fabric->shards[i].pool), 0);
     for (const struct switch_node *node = fabric->switches; node < fabric->switches + 2; node++) {
         const struct buffer *buffer = &node->buffer;
         assert_int_equal(
