@@ -32,6 +32,7 @@ model_sources = files(
   'core/ring.c',
   'core/shard.c',
   'core/storm.c',
+  'core/train.c',
   'core/units.c',
   'core/warning.c',
   'fabric/agenda.c',

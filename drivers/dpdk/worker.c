@@ -69,6 +69,8 @@ static unsigned advance(struct worker *worker, picos horizon)
             break;
         course_reach(fabric, until);
     } while (until < horizon && fabric->course.status == RUN_GOING);
+    handled += fabric->shards[0].events.batched;
+    fabric->shards[0].events.batched = 0;
     return handled;
 }
 

@@ -48,6 +48,7 @@ struct event_queue {
     bool awaits_turn;   /* it is nested, and not running */
     picos now, until;   /* of the event that is running, and of the run */
     uint32_t members, room;
+    unsigned batched; /* events that others have done the work of, until a driver takes the count */
     uint64_t seed;
     uint32_t *next_origin; /* shared by all queues of a fabric */
     struct arena *arena;

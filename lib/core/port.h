@@ -118,6 +118,12 @@ static inline uint64_t port_pauses_sent(const struct port *port)
     return port->xoff_frames + port->xon_frames;
 }
 
+/* It has a pause for the port at the other end, or has sent one that is not yet obeyed. */
+static inline bool port_has_pause_under_way(const struct port *port, const struct port *far)
+{
+    return port->has_control || port_pauses_sent(port) != far->pauses_applied;
+}
+
 /* Nothing waits and nothing is paused, so a new frame would leave its queue as it joined it. */
 static inline bool port_is_clear(const struct port *port, picos now)
 {

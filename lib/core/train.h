@@ -1,12 +1,18 @@
 /*
  * A frame is a sequel if it differs from the one before it in its line only as the next packet of
- * a message does: see wire_parse_sequel. Whatever a node has just decided for a frame holds for its
+ * a message does: see wire/sequel.h. Whatever a node has just decided for a frame holds for its
  * sequels, so a node that runs ahead times such a train and spares itself the rest. Any other
  * handling ends a frame's being a sequel.
  */
 #pragma once
 
 #include "core/port.h"
+
+/* Sees further than a node can. */
+struct outlook {
+    /* No pause is under way near the node, and none can be sent before the present run ends. */
+    bool (*is_calm)(const struct outlook *outlook);
+};
 
 /* For `in_port`, which a switch overwrites. */
 #define SEQUEL UINT16_MAX
@@ -35,36 +41,4 @@ static inline bool train_may_follow(const struct port *port, const struct frame 
  * After train_may_follow: sends sequels from the head of `line`, each at its own time, while that
  * is not after `until` and finds the link free. Returns how many, which is at most `most`.
  */
-static inline uint64_t train_send(struct port *port, struct frame_queue *line, picos until,
-                                  uint64_t most)
-{
-    struct link *link = &port->link;
-    struct frame *leader = link->in_flight.frames.tail;
-    struct frame *last = leader;
-    struct frame *frame = leader->next = line->head;
-    struct pacer pacer = link->pacer;
-    picos busy_until = link->busy_until;
-    picos delay = link->delay;
-    uint32_t bytes = wire_bytes(leader->length);
-    uint32_t destination = leader->destination;
-    uint32_t flow = leader->flow;
-    uint8_t flags = leader->flags;
-    uint64_t count = 0;
-    for (; count < most && frame && frame_is_sequel(frame) && frame->time <= until &&
-           frame->time >= busy_until;
-         count++, last = frame, frame = frame->next) {
-        busy_until = frame->time + pacer_take(&pacer, bytes);
-        frame->time = busy_until + delay;
-        frame->destination = destination;
-        frame->flow = flow;
-        frame->flags = flags;
-    }
-    line->head = frame;
-    last->next = NULL;
-    link->in_flight.frames.tail = last;
-    link->pacer = pacer;
-    link->busy_until = busy_until;
-    link->frames += count;
-    link->bytes += count * bytes;
-    return count;
-}
+uint64_t train_send(struct port *port, struct frame_queue *line, picos until, uint64_t most);

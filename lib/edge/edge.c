@@ -3,6 +3,7 @@
 #include "core/port_events.h"
 #include "core/train.h"
 #include "edge/stand_in.h"
+#include "wire/sequel.h"
 #include "wire/wire.h"
 
 int64_t edge_queue_limit(int64_t setting, bool can_push_back)
@@ -95,6 +96,7 @@ static inline void arrive(void *context, struct frame *frame, picos now)
     if (RARELY(edge->watcher))
         edge->watcher->see(edge->watcher, frame, now);
     if (RARELY(frame->headers.layers & LAYER_PAUSE)) {
+        edge->expected_pauses--;
         pass_pause_on(edge, frame, now);
     } else {
         symptoms_see_arrival(&edge->symptoms, frame, now);
@@ -112,12 +114,22 @@ static void send_sequels(struct edge *edge, const struct frame *leader, picos un
     observer_enter_train(edge->commons->observer, leader, (uint32_t)count);
 }
 
+/* The last time at which no new pause can have reached it. */
+static picos last_safe_time(const struct edge *edge, picos now)
+{
+    picos until = port_events(&edge->port)->until;
+    if (edge->outlook && edge->outlook->is_calm(edge->outlook))
+        return until;
+    if (port_pauses_sent(edge->far) != edge->port.pauses_applied)
+        return now;
+    return MIN(now + edge->lookahead - 1, until);
+}
+
 HOT_PATH static void arrive_together(struct event *event, picos now)
 {
     struct edge *edge = CONTAINER_OF(event, struct edge, arrivals.event);
     struct frame_queue *frames = &edge->arrivals.frames;
-    bool pause_on_its_way = port_pauses_sent(edge->far) != edge->port.pauses_applied;
-    picos safe_until = pause_on_its_way ? now : MIN(now + edge->lookahead - 1, event->queue->until);
+    picos safe_until = last_safe_time(edge, now);
     do {
         struct frame *frame = frame_queue_pop(frames);
         arrive(edge, frame, now);
@@ -228,38 +240,55 @@ static const struct port_owner with_sink = {receive_with_extras, edge_take_oldes
 static const struct port_owner with_stand_in = {receive_with_extras, ask_stand_in,
                                                 .receives_pauses = true};
 
-static inline bool parse(struct edge *edge, struct frame *frame, const struct frame *before)
+/* False if it had to drop the frame. */
+static inline bool parse(struct edge *edge, struct frame *frame)
 {
-    if (before && frame->length == before->length &&
-        wire_parse_sequel(frame->bytes, before->bytes, &before->headers, &frame->headers)) {
-        frame->in_port = SEQUEL;
-        return true;
-    }
     bool oversize = frame->length > edge->commons->max_frame;
-    if (USUALLY(!oversize && wire_parse(frame->bytes, frame->length, &frame->headers)))
-        return true;
-    drop_frame(&edge->port.link.drops, oversize ? DROP_OVERSIZE : DROP_TRUNCATED,
-               port_pool(&edge->port), frame, frame->time);
-    return false;
+    if (RARELY(oversize || !wire_parse(frame->bytes, frame->length, &frame->headers))) {
+        drop_frame(&edge->port.link.drops, oversize ? DROP_OVERSIZE : DROP_TRUNCATED,
+                   port_pool(&edge->port), frame, frame->time);
+        return false;
+    }
+    if (RARELY(frame->length > edge->longest_frame))
+        edge->longest_frame = frame->length;
+    if (RARELY(frame->headers.layers & LAYER_PAUSE))
+        edge->expected_pauses++;
+    return true;
+}
+
+/* Returns the last of the sequels that follow a frame in its list. */
+static inline struct frame *parse_sequels(struct edge *edge, struct frame *leader)
+{
+    struct frame *last = leader;
+    struct frame *frame = leader->next;
+    if (!frame || frame->length != leader->length ||
+        !wire_may_be_sequel(frame->bytes, leader->bytes, &leader->headers))
+        return last;
+    struct wire_pattern pattern = wire_pattern_of(leader->bytes, &leader->headers);
+    uint16_t length = leader->length;
+    for (; frame && frame->length == length &&
+           wire_parse_sequel(&pattern, frame->bytes, &frame->headers);
+         last = frame, frame = frame->next)
+        frame->in_port = SEQUEL;
+    edge->expected += pattern.psn - leader->headers.roce.psn;
+    return last;
 }
 
 HOT_PATH void edge_accept_all(struct edge *edge, struct frame *first)
 {
     struct frame_queue *line = &edge->arrivals.frames;
-    struct frame *last = line->head ? line->tail : NULL;
-    struct frame **end = last ? &last->next : &line->head;
-    uint32_t count = 0;
+    struct frame **end = line->head ? &line->tail->next : &line->head;
     for (struct frame *frame = first, *next; frame; frame = next) {
         next = frame->next;
-        if (!parse(edge, frame, last))
+        if (!parse(edge, frame))
             continue;
-        *end = last = frame;
-        end = &frame->next;
-        count++;
+        edge->expected++;
+        *end = frame;
+        line->tail = parse_sequels(edge, frame);
+        end = &line->tail->next;
+        next = *end;
     }
     *end = NULL;
-    line->tail = last;
-    edge->expected += count;
     if (line->head)
         event_arm(&edge->arrivals.event, line->head->time);
 }

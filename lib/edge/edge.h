@@ -39,12 +39,14 @@ struct edge {
     struct edge_driver *driver;
     uint32_t host;
     int64_t queue_limit;
-    uint32_t expected; /* frames accepted whose time has not yet come */
+    uint32_t expected;                       /* frames accepted whose time has not yet come */
+    uint32_t expected_pauses, longest_frame; /* among those, and so far */
     uint64_t order;
     const struct mac_entry *recent_source, *recent_destination;
     picos longest_wait; /* of a frame, for the link */
     struct port *far;   /* these two if the edge runs ahead */
     picos lookahead;
+    const struct outlook *outlook; /* if it may run further; or NULL */
     struct delay_line arrivals;
     struct link_watcher *watcher; /* of what the host sends, pauses too; or NULL */
     struct port *sink;            /* or NULL */

@@ -59,7 +59,7 @@ struct switch_node {
     /* NULL unless it is on a reduction's tree. Takes a frame that is FRAME_OF_TREE. */
     void (*intercept)(struct switch_port *ingress, struct frame *frame, picos now);
     struct junction *junctions;
-    struct two_port *two_port; /* NULL unless it runs ahead as such */
+    const struct outlook *outlook; /* see two_port.h */
 };
 
 /* Of all its queues. `port` may be NULL. */

@@ -7,7 +7,6 @@ enum {
     IP_PROTOCOL_TCP = 6,
     IPV4_FRAGMENT_BITS = 0x3fff, /* more-fragments and offset */
     MAX_VLAN_TAGS = 2,
-    USUAL_BTH_OFFSET = ETHERNET_HEADER_BYTES + IPV4_HEADER_BYTES + UDP_HEADER_BYTES,
 };
 
 OUT_OF_LINE static void parse_extensions(const uint8_t *at, unsigned traits,
@@ -244,35 +243,5 @@ bool wire_parse(const uint8_t *restrict bytes, uint32_t length, struct headers *
     headers->ip.source_port = load16(ip + IPV4_HEADER_BYTES);
     headers->ip.destination_port = ROCE_UDP_PORT;
     parse_roce(bytes, USUAL_BTH_OFFSET, length, headers);
-    return true;
-}
-
-static inline bool same(const uint8_t *one, const uint8_t *other, size_t from, size_t to)
-{
-    return memcmp(one + from, other + from, to - from) == 0;
-}
-
-bool wire_parse_sequel(const uint8_t *restrict bytes, const uint8_t *restrict bytes_before,
-                       const struct headers *restrict before, struct headers *restrict headers)
-{
-    enum {
-        IP = ETHERNET_HEADER_BYTES,
-        BTH = USUAL_BTH_OFFSET,
-    };
-    if (before->layers != (LAYER_IPV4 | LAYER_ROCE) || before->payload_offset != BTH + BTH_BYTES ||
-        !same(bytes, bytes_before, BTH, BTH + 8))
-        return false;
-    uint32_t psn = load32(bytes + BTH + 8) & PSN_MASK;
-    /* Up to the ID; from there to the checksum; the addresses; and the UDP ports. */
-    if (psn != before->roce.psn + 1 || !same(bytes, bytes_before, 0, 8) ||
-        !same(bytes, bytes_before, 8, IP + 2) || !same(bytes, bytes_before, IP + 2, IP + 4) ||
-        !same(bytes, bytes_before, IP + 6, IP + 10) ||
-        !same(bytes, bytes_before, IP + 12, IP + 20) ||
-        !same(bytes, bytes_before, IP + 20, IP + 24))
-        return false;
-    memcpy(headers, before, offsetof(struct headers, roce.msn));
-    headers->ip.id = load16(bytes + IP + 4);
-    headers->roce.ack_request = bytes[BTH + 8];
-    headers->roce.psn = psn;
     return true;
 }

@@ -13,14 +13,6 @@ bool wire_parse(const uint8_t *bytes, uint32_t length, struct headers *headers);
 bool wire_parse_generally(const uint8_t *bytes, uint32_t length, struct headers *headers);
 
 /*
- * Does as wire_parse, but only for a frame that is as long as the one before it and has the same
- * headers, except for the next PSN, the ACK request, and IPv4's ID and checksums. It knows only
- * untagged IPv4 with no extension header. False, with nothing changed, for any other frame.
- */
-bool wire_parse_sequel(const uint8_t *bytes, const uint8_t *bytes_before,
-                       const struct headers *before, struct headers *headers);
-
-/*
  * Sets the offsets and pad count of RoCE headers from their layers, opcode and payload length.
  * Returns the frame's length.
  */

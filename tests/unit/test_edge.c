@@ -1,3 +1,4 @@
+#include "fabric/run_ahead.h"
 #include "recording.h"
 #include "rig.h"
 #include "wire/opcode.h"
@@ -79,7 +80,7 @@ static struct rig *random_incast(bool ahead)
     uint8_t frame[122];
     for (uint32_t host = 0; host < 3; host++) {
         if (ahead)
-            edge_run_ahead(rig->hosts[host].edge, rig->fabric.senders[2 * host + 1]);
+            run_ahead_start(&rig->fabric, host);
         picos time = 0;
         for (uint32_t psn = 0; host && psn < 20000; psn++) {
             time += (picos)random_below(&random, psn % 400 ? 500 * NANOSECOND : 300 * MICROSECOND);
