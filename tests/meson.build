@@ -21,14 +21,16 @@ unit_tests = [
   'pfc',
   'property',
   'red',
+  'run_ahead',
   'scenario',
   'scheduler',
+  'short_cuts',
   'stripes',
   'wire',
   'workload',
 ]
 foreach name : unit_tests
-  needs = name == 'live' ? [rig, dpdk_drivers, dpdk] : [rig]
+  needs = name in ['live', 'run_ahead'] ? [rig, dpdk_drivers, dpdk] : [rig]
   program = executable('test_' + name, 'unit/test_' + name + '.c', dependencies: needs)
   test(name, program, suite: 'unit', workdir: root, timeout: 600)
 endforeach
@@ -41,6 +43,7 @@ client = declare_dependency(
 tools = [
   executable('bare_copy', 'tools/bare_copy.c', dependencies: host_drivers),
   executable('blast', 'tools/blast.c', dependencies: host_drivers),
+  executable('mixed_flows', 'tools/mixed_flows.c', dependencies: host_drivers),
   executable('reading_cost', 'tools/reading_cost.c', dependencies: host_drivers),
   executable('memif_peer', 'tools/memif_peer.c', dependencies: client),
 ]
@@ -48,7 +51,6 @@ tools = [
 # Only the benchmarks use these.
 executable('flood', 'tools/flood.c', dependencies: client)
 executable('one_at_a_time', 'tools/one_at_a_time.c', dependencies: client)
-executable('mixed_flows', 'tools/mixed_flows.c', dependencies: host_drivers)
 executable('sched_pipeline', 'tools/sched_pipeline.c', dependencies: [dpdk_drivers, dpdk])
 
 system_environment = {
@@ -88,6 +90,7 @@ subdir('interop')
 subdir('stock')
 subdir('collectives')
 subdir('compare')
+subdir('cost')
 subdir('verbs')
 subdir('import')
 subdir('diagnosis')

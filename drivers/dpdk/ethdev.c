@@ -148,7 +148,7 @@ static void maintain_memif(struct live_port *port)
 {
     struct ethdev_state *state = port->state;
     if (!is_connected(state) || ++state->turns % TURNS_BETWEEN_GATE_VISITS == 0)
-        interrupt_gate_admit();
+        interrupt_gate_request();
 }
 
 static void close_port(struct live_port *port)

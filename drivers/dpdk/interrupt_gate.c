@@ -7,7 +7,7 @@
 
 /* There is one interrupt thread, so there is one gate. */
 static struct {
-    bool is_shut;
+    bool is_shut, is_requested;
     struct rte_intr_handle *handle;
     sem_t arrived, admitted;
     pthread_t thread;
@@ -49,8 +49,16 @@ bool interrupt_gate_shut(void)
     return true;
 }
 
+void interrupt_gate_request(void)
+{
+    gate.is_requested = true;
+}
+
 void interrupt_gate_admit(void)
 {
+    if (!gate.is_requested)
+        return;
+    gate.is_requested = false;
     /* Twice, since the gate may come before other descriptors in a round. */
     for (int round = 0; round < 2; round++) {
         sem_post(&gate.admitted);

@@ -9,5 +9,8 @@
 /* For the rest of the process: a closed memif port leaves callbacks behind that must never run. */
 bool interrupt_gate_shut(void);
 
-/* Lets the thread deal with whatever waits, and returns when it has. */
+/* One admission then serves all ports that have asked. */
+void interrupt_gate_request(void);
+
+/* If asked to, lets the thread deal with whatever waits, and returns when it has. */
 void interrupt_gate_admit(void);

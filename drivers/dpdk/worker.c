@@ -4,6 +4,7 @@
 #include <sys/prctl.h>
 
 #include "dpdk/intake.h"
+#include "dpdk/interrupt_gate.h"
 #include "fabric/agenda.h"
 #include "fabric/course.h"
 #include "host/progress.h"
@@ -102,6 +103,7 @@ static void maintain_ports(struct worker *worker, picos expiry)
             port->type->maintain(port);
         live_port_expire(port, expiry, DROP_PORT_FULL);
     }
+    interrupt_gate_admit();
 }
 
 /* Its senders never stop, so the fabric has drained when only their frames are left in it. */
@@ -221,8 +223,9 @@ static bool is_replay(const struct scenario *scenario)
     return false;
 }
 
-void worker_run(struct crew *crew, struct lab *lab, struct link_watch *links,
-                struct program *program, struct fidelity *fidelity)
+/* tests/cost counts the instructions inside it. */
+OUT_OF_LINE void worker_run(struct crew *crew, struct lab *lab, struct link_watch *links,
+                            struct program *program, struct fidelity *fidelity)
 {
     struct live_port *ports = links->ports;
     uint32_t port_count = links->port_count;

@@ -29,7 +29,8 @@ static void run_to_end(struct fabric *fabric, struct crew *crew, bool shows_prog
     progress_end(&progress);
 }
 
-int simulate(struct fabric *fabric, bool shows_progress, struct problem *problem)
+/* tests/cost counts the instructions inside it. */
+OUT_OF_LINE int simulate(struct fabric *fabric, bool shows_progress, struct problem *problem)
 {
     struct crew crew;
     struct crew_habits habits = {.is_crowded = crew_count_cores() < fabric->shard_count};

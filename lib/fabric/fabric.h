@@ -83,7 +83,7 @@ struct fabric {
     struct controller *controller; /* or NULL */
     struct raw_flow *raw_flows;
     struct flow *flows;
-    struct flow **flows_by_start; /* the latest first, behind `flows_held` empty places */
+    struct flow **flows_by_start; /* by release, from the end; the last to start is in front */
     uint32_t flows_held;          /* their items have not been released, or are jobs */
     uint32_t flows_connected;
     struct job **jobs;         /* by item; NULL if the scenario has none */

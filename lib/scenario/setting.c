@@ -13,10 +13,10 @@ struct place place_of_key(const char *parent, const char *key)
 {
     /* Not by snprintf: every setting of every item comes here. */
     struct place place;
-    char *end = mempcpy(place.text, parent, strnlen(parent, 120));
+    char *end = mempcpy(place.text, parent, MIN(strlen(parent), 120));
     if (*parent)
         *end++ = '.';
-    end = mempcpy(end, key, strnlen(key, 70));
+    end = mempcpy(end, key, MIN(strlen(key), 70));
     *end = '\0';
     return place;
 }

@@ -71,14 +71,14 @@ static void check_summary(const struct rig *rig)
     free(text);
 }
 
-/* Returns the run on one worker. */
+/* Returns the run that kept in step. */
 static struct rig *run_alike(uint64_t index, enum weather weather)
 {
     dice_start(index, weather);
     free(scenario);
     scenario = draw_scenario(weather);
-    struct rig *one = RIG_RUN("%s", scenario);
-    struct rig *more = rig_run(rig_build(2 + dice_seed % 2, "%s", scenario));
+    struct rig *one = rig_run(rig_build(IN_STEP, "%s", scenario));
+    struct rig *more = rig_run(rig_build(1 + dice_seed % 3, "%s", scenario));
     char *expected = json_dumps(one->result, 0);
     char *found = json_dumps(more->result, 0);
     MUST(strcmp(found, expected) == 0);

@@ -1,18 +1,18 @@
-/* How nodes are spread over workers, and that no result depends on it. */
+/* How nodes are spread over workers and event queues, and that no result depends on it. */
 #include "../unit/rig.h"
 #include "fabric/placement.h"
 
 static void assert_same_bytes(const char *scenario)
 {
-    struct rig *one = RIG_RUN("%s", scenario);
+    struct rig *one = rig_run(rig_build(IN_STEP, "%s", scenario));
     char *expected = json_dumps(one->result, 0);
     assert_true(rig_figure(one, "totals.delivered_bytes") > 0);
     /* Five are more than these fabrics have leaves, so hosts are parted from theirs. */
-    for (uint32_t workers = 2; workers <= 5; workers += 3) {
+    for (uint32_t workers = 1; workers <= 5; workers = workers * workers + 1) {
         struct rig *more = rig_run(rig_build(workers, "%s", scenario));
         char *found = json_dumps(more->result, 0);
-        for (uint32_t i = 0; i < 2; i++)
-            assert_true(more->fabric.shards[i].pool.blocks != NULL);
+        for (uint32_t i = 0; i < MIN(workers, 2); i++)
+            assert_true(more->fabric.shards[i].window && more->fabric.shards[i].pool.size);
         assert_string_equal(found, expected);
         free(found);
         rig_free(more);

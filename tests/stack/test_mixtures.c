@@ -52,7 +52,7 @@ TEST(every_byte_arrives_once_nothing_is_left_and_workers_agree)
     for (uint64_t i = 0; i < dice_seeds(FEWER_IF_SANITIZED(200)); i++) {
         dice_start(i, 0);
         struct drawn drawn = draw_scenario();
-        struct rig *one = rig_run(rig_build(1, "%s", drawn.text));
+        struct rig *one = rig_run(rig_build(IN_STEP, "%s", drawn.text));
         struct rig *two = rig_run(rig_build(2, "%s", drawn.text));
         HOLDS(strcmp(rig_text(one, "status"), "complete") == 0);
         HOLDS(rig_figure(one, "totals.delivered_bytes") == 5 * 300000 + 6 * 200000);

@@ -54,7 +54,8 @@ static struct rig *assemble(uint32_t workers, json_t *document, struct problem *
     bool built =
         document && scenario_read(&rig->scenario, document, &machine_loaders, problem) == 0 &&
         fabric_build(&rig->fabric, &rig->scenario,
-                     agenda_why_one_shard(&rig->scenario, false) ? 1 : workers, problem) == 0;
+                     agenda_why_one_shard(&rig->scenario, false) ? MIN(workers, 1) : workers,
+                     problem) == 0;
     json_decref(document);
     if (!built) {
         rig_free(rig);

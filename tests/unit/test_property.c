@@ -136,7 +136,7 @@ static int64_t assert_lossless_flows_are_whole(const struct rig *rig)
 static struct rig *run_on_one_and_more(int seed, const char *faults)
 {
     char *scenario = draw_scenario(seed, faults);
-    struct rig *one = rig_run(rig_build(1, "%s", scenario));
+    struct rig *one = rig_run(rig_build(IN_STEP, "%s", scenario));
     /* More workers than switches part hosts from their switches too. */
     struct rig *more = rig_run(rig_build(seed % 10 ? 2 : 3, "%s", scenario));
     if (!json_equal(one->result, more->result))
