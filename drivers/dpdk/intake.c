@@ -6,7 +6,7 @@ enum {
     /* Wall time. A longer gap than this may have left a backlog, which must be drained whole. */
     SHORT_GAP_NANOSECONDS = 50000,
     /* Time spent on events is no such gap; else one large batch would lead to the next. */
-    NANOSECONDS_PER_EVENT = 500,
+    NANOSECONDS_PER_EVENT = 500, /* and one for each byte, which the ports copy twice */
     SHORT_PASS_NANOSECONDS = 20000,
     /* A burst passes through the second-level cache three times: ring, buffers and ring. */
     BURST_BYTES = 72000,
@@ -26,8 +26,8 @@ static bool is_pushed_back(const struct live_port *port)
 static bool was_neglected(const struct intake *intake, const struct live_port *port, picos now)
 {
     int64_t events = (int64_t)(intake->fidelity->events - port->events_when_polled);
-    return now - port->polled >
-           wall_clock_span(intake->clock, SHORT_GAP_NANOSECONDS + events * NANOSECONDS_PER_EVENT);
+    int64_t working = events * (NANOSECONDS_PER_EVENT + port->recent_length);
+    return now - port->polled > wall_clock_span(intake->clock, SHORT_GAP_NANOSECONDS + working);
 }
 
 /* Returns how many frames it took. */
