@@ -11,6 +11,11 @@ enum {
     MOST_SLOT_BITS = 40,
 };
 
+/* The unused first, and two that stand for missing children. */
+enum {
+    SPARE_ENTRIES = 3
+};
+
 static inline bool earlier(const struct event_entry *a, const struct event_entry *b)
 {
     return ((unsigned __int128)a->due << 64 | a->tie) < ((unsigned __int128)b->due << 64 | b->tie);
@@ -97,10 +102,11 @@ bool event_queue_reserve(struct event_queue *queue)
     if (queue->heap && queue->members <= queue->room)
         return true;
     uint32_t room = MAX(queue->members, 2 * queue->room);
-    struct event_entry *heap = ARENA_ARRAY(queue->arena, struct event_entry, (size_t)room + 2);
+    struct event_entry *heap =
+        ARENA_ARRAY(queue->arena, struct event_entry, (size_t)room + SPARE_ENTRIES);
     if (!heap)
         return false;
-    for (size_t slot = 0; slot < (size_t)room + 2; slot++)
+    for (size_t slot = 0; slot < (size_t)room + SPARE_ENTRIES; slot++)
         heap[slot] = queue->heap && slot <= queue->pending ? queue->heap[slot]
                                                            : (struct event_entry){.due = NEVER};
     queue->heap = heap;
@@ -243,10 +249,10 @@ void event_queue_nest(struct event_queue *queue, struct event_queue *outer, even
     queue->awaits_turn = true;
 }
 
-unsigned event_queue_take_turn(struct event_queue *queue)
+unsigned event_queue_take_turn(struct event_queue *queue, picos until)
 {
     queue->awaits_turn = false;
-    unsigned handled = event_queue_run(queue, queue->turn.queue->until, UINT_MAX);
+    unsigned handled = event_queue_run(queue, until, UINT_MAX);
     queue->awaits_turn = true;
     if (queue->pending)
         event_arm(&queue->turn, event_queue_next(queue));

@@ -52,7 +52,8 @@ struct event_queue {
     uint64_t seed;
     uint32_t *next_origin; /* shared by all queues of a fabric */
     struct arena *arena;
-    struct event turn; /* if it is nested */
+    struct event turn;                /* if it is nested */
+    const struct event_queue *feeder; /* if it is the only other whose events can arm ours */
 };
 
 /* Hidden, or it would stand in for libevent's function of that name. */
@@ -71,8 +72,8 @@ bool event_queue_reserve(struct event_queue *queue);
  */
 void event_queue_nest(struct event_queue *queue, struct event_queue *outer, event_handler *handler);
 
-/* Runs a nested queue as far as the outer one is being run. Returns how many events that was. */
-unsigned event_queue_take_turn(struct event_queue *queue);
+/* As event_queue_run, with no budget, for a nested queue. */
+unsigned event_queue_take_turn(struct event_queue *queue, picos until);
 
 /* What event_arm cannot do at once. */
 void event_arm_slowly(struct event *event, picos due);
@@ -110,4 +111,10 @@ unsigned event_queue_run(struct event_queue *queue, picos until, unsigned budget
 static inline picos event_queue_next(const struct event_queue *queue)
 {
     return queue->heap[1].due;
+}
+
+/* In a handler that has armed nothing yet, of a queue without a wheel. */
+static inline picos event_queue_next_after_this(const struct event_queue *queue)
+{
+    return MIN(queue->heap[2].due, queue->heap[3].due);
 }

@@ -105,6 +105,21 @@ OUT_OF_LINE bool frame_own_bytes(struct frame_pool *pool, struct frame *frame)
     return true;
 }
 
+void frame_wrap(struct frame *frame)
+{
+    wire_wrap(&frame->headers, frame->bytes, frame->length);
+    frame->headers.roce.lacks_icrc = true;
+}
+
+OUT_OF_LINE bool frame_add_icrc(struct frame_pool *pool, struct frame *frame)
+{
+    if (!frame_own_bytes(pool, frame))
+        return false;
+    wire_store_icrc(&frame->headers, frame->bytes);
+    frame->headers.roce.lacks_icrc = false;
+    return true;
+}
+
 bool frame_mark_ce(struct frame_pool *pool, struct frame *frame)
 {
     if (frame->bytes) {
@@ -120,12 +135,14 @@ bool frame_mark_ce(struct frame_pool *pool, struct frame *frame)
 const uint8_t *frame_read(const struct frame *frame, uint8_t *scratch)
 {
     uint32_t body = frame_body_bytes(frame);
-    if (frame->bytes && !frame->trailer)
+    if (frame->bytes && !frame->trailer && !frame_lacks_icrc(frame))
         return frame->bytes;
     if (frame->bytes)
         memcpy(scratch, frame->bytes, body);
     else
         wire_build(&frame->headers, NULL, scratch, body);
+    if (frame_lacks_icrc(frame))
+        wire_store_icrc(&frame->headers, scratch);
     if (frame->trailer)
         trailer_build(frame->trailer, scratch + body);
     return scratch;

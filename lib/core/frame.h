@@ -163,6 +163,20 @@ struct frame *frame_clone(struct frame_pool *pool, const struct frame *frame);
 /* Gives the frame bytes that it alone owns, building or copying them if it must. */
 bool frame_own_bytes(struct frame_pool *pool, struct frame *frame);
 
+/*
+ * Builds a RoCE frame's headers round its payload. The ICRC takes as long as copying that, and none
+ * of our NICs doubts another's, so it is left until the frame is read, damaged or given to a host.
+ */
+void frame_wrap(struct frame *frame);
+
+static inline bool frame_lacks_icrc(const struct frame *frame)
+{
+    return (frame->headers.layers & LAYER_ROCE) && frame->headers.roce.lacks_icrc && frame->bytes;
+}
+
+/* For a frame that lacks it. False when memory is short. */
+bool frame_add_icrc(struct frame_pool *pool, struct frame *frame);
+
 /* Sets CE in an IP frame, and in its bytes if it has any. False when memory is short. */
 bool frame_mark_ce(struct frame_pool *pool, struct frame *frame);
 

@@ -136,6 +136,13 @@ void pause_trace_blame(struct port *pauser, unsigned priority, struct port *egre
     egress->traced |= 1U << egress_priority;
 }
 
+static inline bool is_note_of(const struct traffic_note *note, const struct traffic_key *key,
+                              uint32_t part)
+{
+    return traffic_keys_match(&note->key, key) && note->key.is_data == key->is_data &&
+           note->part == part;
+}
+
 static inline struct traffic_note *place_of(const struct pause_trace *trace,
                                             const struct traffic_key *key, uint32_t part)
 {
@@ -143,10 +150,7 @@ static inline struct traffic_note *place_of(const struct pause_trace *trace,
                      (uint64_t)key->number << 36 ^ (uint64_t)part << 58;
     for (uint64_t at = (mixed ^ mixed >> 32) * GOLDEN_RATIO_64 >> 48;; at++) {
         struct traffic_note *note = &trace->notes[at & (trace->note_room - 1)];
-        if (!note->frames ||
-            (note->key.source_mac == key->source_mac && note->key.destination == key->destination &&
-             note->key.number == key->number && note->key.kind == key->kind &&
-             note->key.is_data == key->is_data && note->part == part))
+        if (!note->frames || is_note_of(note, key, part))
             return note;
     }
 }
@@ -183,16 +187,29 @@ OUT_OF_LINE static void add_note(struct port *port, const struct frame *frame, u
     trace->note_count++;
 }
 
-static ALWAYS_INLINE void count(struct port *port, const struct frame *frame, uint8_t part)
+OUT_OF_LINE static void look_up_and_count(struct port *port, const struct frame *frame,
+                                          uint8_t part)
 {
+    struct pause_trace *trace = port->trace;
     if (part == NO_PART)
         return;
     struct traffic_key key = traffic_key_of(frame);
-    struct traffic_note *note = port->trace->notes ? place_of(port->trace, &key, part) : NULL;
-    if (note && note->frames)
+    struct traffic_note *note = trace->notes ? place_of(trace, &key, part) : NULL;
+    trace->recent = note && note->frames ? note : NULL;
+    if (trace->recent)
         note->frames += note->frames < UINT32_MAX;
     else
         add_note(port, frame, part);
+}
+
+static inline void count(struct port *port, const struct frame *frame, uint8_t part)
+{
+    struct traffic_note *note = port->trace->recent;
+    struct traffic_key key = traffic_key_of(frame);
+    if (note && is_note_of(note, &key, part))
+        note->frames += note->frames < UINT32_MAX;
+    else
+        look_up_and_count(port, frame, part);
 }
 
 /* A NIC makes its frames as it sends them, so what it could have sent meanwhile stands in. */

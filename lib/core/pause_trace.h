@@ -44,7 +44,8 @@ struct priority_trace {
 struct pause_trace {
     struct priority_trace priorities[PRIORITIES];
     struct tree_part *parts;
-    struct traffic_note *notes; /* a hash table */
+    struct traffic_note *notes;  /* a hash table */
+    struct traffic_note *recent; /* or NULL */
     uint32_t part_count, part_room, note_count, note_room;
     bool lacks_notes; /* or parts: there was no room for all */
 };

@@ -7,14 +7,19 @@
 enum {
     FIRST_OUTBOX_ROOM = 32,
     PREFETCH_AHEAD = 4,
+    /* After so many, all nodes come level, and a run may stop. */
+    WINDOWS_IN_A_STRIDE = 16,
 };
 
 static void take_turn(struct event *turn, picos now)
 {
     struct shard *shard = CONTAINER_OF(turn->queue, struct shard, turns);
     struct event_queue *queue = CONTAINER_OF(turn, struct event_queue, turn);
-    (void)now;
-    shard->handled += event_queue_take_turn(queue);
+    /* The soonest that a neighbour can act: by its own events, or on hearing from another node. */
+    picos neighbour = queue->feeder ? event_queue_next(queue->feeder)
+                                    : event_queue_next_after_this(&shard->turns);
+    picos horizon = MIN(neighbour, now + shard->window) + shard->window - 1;
+    shard->handled += event_queue_take_turn(queue, MIN(horizon, shard->turns.until));
     shard->latest = MAX(shard->latest, queue->now);
 }
 
@@ -55,7 +60,8 @@ unsigned shard_run_windows(struct shard *shard, picos until, unsigned budget)
     shard->latest = shard->events.now;
     for (picos next;
          shard->handled < budget && (next = event_queue_next(&shard->turns)) <= until;) {
-        event_queue_run(&shard->turns, next + MIN(shard->window - 1, until - next), UINT_MAX);
+        picos stride = WINDOWS_IN_A_STRIDE * shard->window;
+        event_queue_run(&shard->turns, next + MIN(stride, until - next), UINT_MAX);
         shard->events.now = shard->latest;
     }
     return shard->handled;

@@ -4,7 +4,7 @@
  * for. At any other time it is handed over at once.
  *
  * For the same reason a shard's own nodes need not keep in step. Those with an event queue of their
- * own take turns, each handling a whole window of its events while its state is in the cache.
+ * own take turns, each handling a window or two of its events while its state is in the cache.
  */
 #pragma once
 
@@ -76,8 +76,8 @@ uint64_t shard_count_pending(const struct shard *shard, uint64_t most);
 unsigned shard_run_windows(struct shard *shard, picos until, unsigned budget);
 
 /*
- * As event_queue_run, while no other shard runs. It stops only at a window's end, and so may pass
- * `budget`.
+ * As event_queue_run, while no other shard runs. It stops only where all nodes are level, and so
+ * may pass `budget`.
  */
 static inline unsigned shard_run(struct shard *shard, picos until, unsigned budget)
 {

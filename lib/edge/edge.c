@@ -172,6 +172,10 @@ static struct frame *ask_stand_in(struct port *port, unsigned ready, picos now)
 
 inline void edge_deliver(struct edge *edge, struct frame *frame, picos now)
 {
+    if (RARELY(frame_lacks_icrc(frame)) && !frame_add_icrc(port_pool(&edge->port), frame)) {
+        drop_frame(&edge->port.refused, DROP_NO_MEMORY, port_pool(&edge->port), frame, now);
+        return;
+    }
     if (RARELY(frame->flags & FRAME_RAW))
         raw_flow_arrive(&edge->commons->raw_flows[frame->flow], frame, now);
     else if (USUALLY(frame->headers.layers & LAYER_ROCE))

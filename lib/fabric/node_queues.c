@@ -52,6 +52,11 @@ static bool hosts_affect_each_other(const struct scenario *scenario)
     return scenario->job_count || scenario->is_ordered;
 }
 
+static uint32_t access_switch(const struct scenario *scenario, uint32_t host)
+{
+    return scenario->cables[scenario->hosts[host].cable].ends[1].index;
+}
+
 static bool give_own_queue(struct fabric *fabric, struct event_queue **queue, struct shard *shard)
 {
     if (!(*queue = ARENA_ARRAY(&fabric->arena, struct event_queue, 1)))
@@ -71,7 +76,7 @@ bool node_queues_choose(struct fabric *fabric)
     bool hosts_keep_in_step = hosts_affect_each_other(scenario);
     for (uint32_t i = 0; i < scenario->host_count; i++) {
         const struct host_spec *host = &scenario->hosts[i];
-        uint32_t access = scenario->cables[host->cable].ends[1].index;
+        uint32_t access = access_switch(scenario, i);
         struct shard *shard = placement_of_host(fabric, i);
         /* An edge that runs ahead looks at its switch's port. */
         if (host->attach.kind != ATTACH_NONE)
@@ -87,6 +92,12 @@ bool node_queues_choose(struct fabric *fabric)
             of_switches[i] = &shard->events;
         else if (!of_switches[i] && !give_own_queue(fabric, &of_switches[i], shard))
             return false;
+    }
+    for (uint32_t i = 0; i < scenario->host_count; i++) {
+        struct home host = node_queues_of_host(fabric, i);
+        struct home access = node_queues_of_switch(fabric, access_switch(scenario, i));
+        if (host.events != &host.shard->events && host.shard == access.shard)
+            host.events->feeder = access.events;
     }
     return true;
 }

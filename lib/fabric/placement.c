@@ -219,6 +219,6 @@ picos placement_longest_window(const struct scenario *scenario)
 picos placement_window(const struct fabric *fabric)
 {
     if (fabric->shard_count == 1)
-        return fabric->shards->window;
+        return 2 * fabric->shards->window;
     return MIN(fabric->lookahead, placement_longest_window(fabric->scenario));
 }

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 #include "nic/transport.h"
-#include "wire/wire.h"
 
 enum {
     MOST_REPEATS = 4096 /* READs being answered again; more are dropped, and asked for again */
@@ -261,7 +260,7 @@ OUT_OF_LINE struct frame *answer_next_packet(struct qp *qp, picos now)
         return NULL;
     } else if (is_staged(qp, read)) {
         frame = batch_pop(qp, &qp->responder.staged);
-        wire_wrap(&frame->headers, frame->bytes, frame->length);
+        frame_wrap(frame);
     }
     if (frame && read->sequence < read->sent_to)
         qp_count_resent(qp, frame->headers.payload_length);

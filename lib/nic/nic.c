@@ -103,8 +103,8 @@ inline void nic_deliver(struct nic *nic, struct qp *qp, struct frame *frame, pic
     const struct headers *headers = &frame->headers;
     if (!is_welcome(nic, qp, frame))
         return;
-    /* A frame without bytes has not been touched since we made it. */
-    if (frame->bytes && !wire_icrc_is_valid(headers, frame->bytes)) {
+    /* A frame without bytes or an ICRC has not been touched since we made it. */
+    if (frame->bytes && !frame_lacks_icrc(frame) && !wire_icrc_is_valid(headers, frame->bytes)) {
         nic->counters[NIC_RX_ICRC_ENCAPSULATED]++;
         drop_frame(&nic->port.refused, DROP_BAD_ICRC, nic_pool(nic), frame, now);
         return;

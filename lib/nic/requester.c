@@ -1,6 +1,5 @@
 /* Turns work requests into packets. completer.c handles what comes back. */
 #include "nic/transport.h"
-#include "wire/wire.h"
 
 enum {
     MOST_PACKETS_FORESEEN = 4096
@@ -225,7 +224,7 @@ static struct frame *seal(struct frame *frame, bool asks)
         return NULL;
     frame->headers.roce.ack_request = asks ? BTH_ACK_REQUEST : 0;
     if (frame->bytes)
-        wire_wrap(&frame->headers, frame->bytes, frame->length);
+        frame_wrap(frame);
     return frame;
 }
 

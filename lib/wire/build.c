@@ -150,7 +150,6 @@ OUT_OF_LINE void wire_wrap(const struct headers *headers, uint8_t *bytes, uint32
     store16(bytes + udp_offset + 2, ROCE_UDP_PORT);
     store16(bytes + udp_offset + 4, udp_length);
     build_bth(&headers->roce, bytes + headers->bth_offset);
-    wire_store_icrc(headers, bytes);
 }
 
 void wire_build(const struct headers *headers, const uint8_t *payload, uint8_t *bytes,
@@ -166,6 +165,7 @@ void wire_build(const struct headers *headers, const uint8_t *payload, uint8_t *
     else
         memset(bytes + headers->payload_offset, 0, headers->payload_length);
     wire_wrap(headers, bytes, length);
+    wire_store_icrc(headers, bytes);
 }
 
 void wire_mark_ce(const struct headers *headers, uint8_t *bytes)

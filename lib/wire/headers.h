@@ -124,6 +124,7 @@ struct roce_header {
     uint8_t syndrome;
     bool was_duplicate : 1; /* in a report: the latest packet had come before */
     bool was_trimmed : 1;   /* or it came without its payload */
+    bool lacks_icrc : 1;    /* not on the wire: see frame_wrap */
     uint32_t msn;
     union {
         uint32_t immediate; /* or the key to invalidate */

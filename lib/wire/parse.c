@@ -66,6 +66,7 @@ static ALWAYS_INLINE void parse_roce(const uint8_t *bytes, uint32_t offset, uint
     roce->congestion = bth[4];
     roce->queue_pair = load32(bth + 4) & 0xffffff;
     roce->ack_request = bth[8];
+    roce->was_duplicate = roce->was_trimmed = roce->lacks_icrc = false;
     roce->psn = load32(bth + 8) & PSN_MASK;
 
     struct opcode opcode = opcodes[roce->opcode];

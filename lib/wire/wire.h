@@ -25,7 +25,7 @@ uint32_t wire_lay_out(struct headers *headers);
 void wire_build(const struct headers *headers, const uint8_t *payload, uint8_t *bytes,
                 uint32_t length);
 
-/* The same for a RoCE frame whose payload is in its place already. */
+/* The same for a RoCE frame whose payload is in its place already, but with no ICRC. */
 void wire_wrap(const struct headers *headers, uint8_t *bytes, uint32_t length);
 
 /* Sets CE in an IP frame. The IPv4 checksum is mended; the ICRC does not cover the field. */
