@@ -262,7 +262,7 @@ static void close_port(struct live_port *port)
         .open = (opener), .receive = receive, .transmit = transmit, .maintain = maintain,        \
         .has_link = has_link, .is_stalled = is_stalled, .set_link = set_link,                    \
         .begin_run = begin_run, .close = close_port, .state_bytes = sizeof(struct packet_state), \
-        .has_timestamps = true                                                                   \
+        .has_timestamps = true, .keeps_backlog = true                                            \
     }
 
 const struct port_type af_packet_port = PACKET_PORT(open_existing);

@@ -18,11 +18,6 @@ static bool is_ahead_of_model(const struct live_port *port)
     return port->edge->expected >= MAX(port->ring, 4 * BURST);
 }
 
-static bool is_pushed_back(const struct live_port *port)
-{
-    return port->driver.can_push_back && edge_is_full(port->edge);
-}
-
 static bool was_neglected(const struct intake *intake, const struct live_port *port, picos now)
 {
     int64_t events = (int64_t)(intake->fidelity->events - port->events_when_polled);
@@ -30,15 +25,43 @@ static bool was_neglected(const struct intake *intake, const struct live_port *p
     return now - port->polled > wall_clock_span(intake->clock, SHORT_GAP_NANOSECONDS + working);
 }
 
-/* Returns how many frames it took. */
-static unsigned drain(struct live_port *port, picos now, bool whole)
+static unsigned burst_of(const struct live_port *port)
 {
-    /* After a short gap one burst will do, and keeps the frames in the cache. */
+    return MIN(BURST, BURST_BYTES / MAX(port->recent_length, 1));
+}
+
+/*
+ * What the link of a full edge has had time to send since the last poll. Unless the port makes that
+ * up, a stall leaves the link idle while its host is being held back.
+ */
+static unsigned frames_owed(const struct live_port *port, picos now)
+{
+    const struct edge *edge = port->edge;
+    if (port->polled < edge->port.held_until)
+        return 0;
+    int64_t sent = bytes_in_time(now - port->polled, edge->port.rate);
+    int64_t room = edge->queue_limit - edge->port.queued.level + sent;
+    int64_t frames = room / wire_bytes(port->recent_length) - edge->expected;
+    return (unsigned)MIN(MAX(frames, 0), port->ring);
+}
+
+/* After a short gap one burst will do, and keeps the frames in the cache. */
+static unsigned frames_to_take(const struct intake *intake, const struct live_port *port, picos now)
+{
+    if (is_ahead_of_model(port))
+        return 0;
+    if (port->driver.can_push_back && edge_is_full(port->edge))
+        return was_neglected(intake, port, now) ? frames_owed(port, now) : 0;
+    bool whole = port->type->has_timestamps || was_neglected(intake, port, now);
+    return whole && !port->type->keeps_backlog ? port->ring : burst_of(port);
+}
+
+/* Returns how many frames it took. */
+static unsigned drain(struct live_port *port, picos now, unsigned wanted)
+{
     unsigned before = port->incoming_count;
-    unsigned burst = MIN(BURST, BURST_BYTES / MAX(port->recent_length, 1));
-    unsigned limit = whole || port->type->has_timestamps ? port->ring : burst;
-    limit = port->type->keeps_backlog ? burst : limit;
-    limit = MIN(before + limit, 2 * port->ring);
+    unsigned burst = burst_of(port);
+    unsigned limit = MIN(before + wanted, 2 * port->ring);
     while (port->incoming_count < limit) {
         unsigned count = port->type->receive(port, port->incoming + port->incoming_count,
                                              port->arrivals + port->incoming_count, burst);
@@ -147,8 +170,9 @@ static picos drain_all(struct intake *intake, picos now)
         unsigned taken = 0;
         for (uint32_t i = 0; i < intake->port_count; i++) {
             struct live_port *port = &intake->ports[i];
-            if (!is_ahead_of_model(port) && !is_pushed_back(port))
-                taken += drain(port, now, was_neglected(intake, port, now));
+            unsigned wanted = frames_to_take(intake, port, now);
+            if (wanted)
+                taken += drain(port, now, wanted);
         }
         picos after = taken ? wall_clock_now(intake->clock) : now;
         if (after - now <= MAX(short_pass, (now - intake->previous) / 4))

@@ -1,7 +1,6 @@
 #include "core/train.h"
 
-OUT_OF_LINE uint64_t train_send(struct port *port, struct frame_queue *line, picos until,
-                                uint64_t most)
+OUT_OF_LINE uint64_t train_send(struct port *port, struct frame_queue *line, picos until)
 {
     struct link *link = &port->link;
     struct frame *leader = link->in_flight.frames.tail;
@@ -16,7 +15,7 @@ OUT_OF_LINE uint64_t train_send(struct port *port, struct frame_queue *line, pic
     uint8_t flags = leader->flags;
     uint64_t count = 0;
     for (; frame && frame_is_sequel(frame); count++, last = frame, frame = frame->next) {
-        if (RARELY(count == most || frame->time > until || frame->time < busy_until))
+        if (RARELY(frame->time > until || frame->time < busy_until))
             break;
         busy_until = frame->time + pacer_take(&pacer, bytes);
         frame->time = busy_until + delay;

@@ -39,6 +39,6 @@ static inline bool train_may_follow(const struct port *port, const struct frame 
 
 /*
  * After train_may_follow: sends sequels from the head of `line`, each at its own time, while that
- * is not after `until` and finds the link free. Returns how many, which is at most `most`.
+ * is not after `until` and finds the link free. Returns how many.
  */
-uint64_t train_send(struct port *port, struct frame_queue *line, picos until, uint64_t most);
+uint64_t train_send(struct port *port, struct frame_queue *line, picos until);

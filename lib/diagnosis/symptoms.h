@@ -108,16 +108,20 @@ static inline void symptoms_see_arrival(struct symptoms *symptoms, const struct 
         symptoms_check_icrc(symptoms, frame);
 }
 
-/* How many frames like this arrival need no look, while the host is not paused. */
-static inline uint64_t symptoms_may_skip(const struct symptoms *symptoms, const struct frame *frame)
-{
-    bool is_lossy = symptoms_find_lossy(symptoms, &symptoms->remarked, &frame->headers);
-    return is_lossy ? 0 : symptoms->until_icrc_check - 1;
-}
-
-static inline void symptoms_skip(struct symptoms *symptoms, uint64_t count)
+/* The same for the `count` sequels that follow a frame in its list, while the host is not paused.
+ */
+static inline void symptoms_see_train(struct symptoms *symptoms, const struct frame *frame,
+                                      uint64_t count)
 {
     symptoms->arrivals += count;
+    if (RARELY(symptoms_find_lossy(symptoms, &symptoms->remarked, &frame->headers)))
+        symptoms->counts[SYMPTOM_LOSSY_SENT] += count;
+    while (RARELY(count >= symptoms->until_icrc_check)) {
+        count -= symptoms->until_icrc_check;
+        for (uint64_t skipped = 0; skipped < symptoms->until_icrc_check; skipped++)
+            frame = frame->next;
+        symptoms_check_icrc(symptoms, frame);
+    }
     symptoms->until_icrc_check -= count;
 }
 

@@ -107,10 +107,9 @@ static inline void arrive(void *context, struct frame *frame, picos now)
 
 static void send_sequels(struct edge *edge, const struct frame *leader, picos until)
 {
-    uint64_t count = train_send(&edge->port, &edge->arrivals.frames, until,
-                                symptoms_may_skip(&edge->symptoms, leader));
+    uint64_t count = train_send(&edge->port, &edge->arrivals.frames, until);
     edge->expected -= (uint32_t)count;
-    symptoms_skip(&edge->symptoms, count);
+    symptoms_see_train(&edge->symptoms, leader, count);
     observer_enter_train(edge->commons->observer, leader, (uint32_t)count);
 }
 
@@ -118,7 +117,7 @@ static void send_sequels(struct edge *edge, const struct frame *leader, picos un
 static picos last_safe_time(const struct edge *edge, picos now)
 {
     picos until = port_events(&edge->port)->until;
-    if (edge->outlook && edge->outlook->is_calm(edge->outlook))
+    if (edge->outlook && !edge->port.waiting && edge->outlook->is_calm(edge->outlook))
         return until;
     if (port_pauses_sent(edge->far) != edge->port.pauses_applied)
         return now;

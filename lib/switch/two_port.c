@@ -5,7 +5,7 @@
 static uint64_t send_sequels(struct switch_port *egress, const struct frame *leader,
                              struct frame_queue *line, picos until)
 {
-    uint64_t count = train_send(&egress->port, line, until, UINT64_MAX);
+    uint64_t count = train_send(&egress->port, line, until);
     struct egress_queue *queue = &egress->queues[leader->priority];
     queue->sent_frames += count;
     queue->sent_bytes += count * wire_bytes(leader->length);

@@ -16,6 +16,15 @@ uint32_t wire_icrc_offset(const struct headers *headers)
     return headers->payload_offset + headers->payload_length + roce_pad_bytes(&headers->roce);
 }
 
+/* ISA-L 2.30 leaves their upper halves in use, which slows every SSE instruction from then on. */
+static void tidy_vector_registers(void)
+{
+#if defined(__x86_64__)
+    if (__builtin_cpu_supports("avx"))
+        __asm__ volatile("vzeroupper");
+#endif
+}
+
 /* In the byte order in which it is stored: least significant first. */
 static uint32_t compute(const struct headers *headers, const uint8_t *bytes)
 {
@@ -37,7 +46,9 @@ static uint32_t compute(const struct headers *headers, const uint8_t *bytes)
     bth[4] = 0xff;            /* FECN, BECN */
 
     uint32_t crc = crc32_gzip_refl(0, masked, ABSENT_LRH_BYTES + header_bytes);
-    return htole32(crc32_gzip_refl(crc, bytes + bth_end, wire_icrc_offset(headers) - bth_end));
+    crc = crc32_gzip_refl(crc, bytes + bth_end, wire_icrc_offset(headers) - bth_end);
+    tidy_vector_registers();
+    return htole32(crc);
 }
 
 void wire_store_icrc(const struct headers *headers, uint8_t *bytes)

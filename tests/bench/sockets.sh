@@ -59,12 +59,12 @@ take_turns() {
     for who in rocelab testpmd; do note $who figure_of $who; done
 }
 
-# floods KIND TARGET
+# floods KIND TARGET [TITLE ROCELAB_OPTION...]
 floods() {
     local length
     need_tools flood
     for length in 1082 4154; do
-        measure "one way, $length B" take_turns "$1" $length flood
+        measure "${3:-one way}, $length B" take_turns "$1" $length flood "${@:4}"
         rows_beside_testpmd "$2" .frames_per_second
     done
 }
