@@ -10,18 +10,13 @@ OUT_OF_LINE uint64_t train_send(struct port *port, struct frame_queue *line, pic
     picos busy_until = link->busy_until;
     picos delay = link->delay;
     uint32_t bytes = wire_bytes(leader->length);
-    uint32_t destination = leader->destination;
-    uint32_t flow = leader->flow;
-    uint8_t flags = leader->flags;
     uint64_t count = 0;
     for (; frame && frame_is_sequel(frame); count++, last = frame, frame = frame->next) {
         if (RARELY(frame->time > until || frame->time < busy_until))
             break;
         busy_until = frame->time + pacer_take(&pacer, bytes);
         frame->time = busy_until + delay;
-        frame->destination = destination;
-        frame->flow = flow;
-        frame->flags = flags;
+        train_inherit(frame, leader);
     }
     line->head = frame;
     last->next = NULL;

@@ -28,6 +28,14 @@ static inline bool train_follows(const struct frame_queue *line, picos until)
     return line->head && frame_is_sequel(line->head) && line->head->time <= until;
 }
 
+/* What an edge has decided. */
+static inline void train_inherit(struct frame *sequel, const struct frame *leader)
+{
+    sequel->destination = leader->destination;
+    sequel->flow = leader->flow;
+    sequel->flags = leader->flags;
+}
+
 /* Whether `frame` was the last thing sent, and the port will send the next just as it did that. */
 static inline bool train_may_follow(const struct port *port, const struct frame *frame, picos now)
 {

@@ -108,19 +108,19 @@ static inline void symptoms_see_arrival(struct symptoms *symptoms, const struct 
         symptoms_check_icrc(symptoms, frame);
 }
 
-/* The same for the `count` sequels that follow a frame in its list, while the host is not paused.
- */
-static inline void symptoms_see_train(struct symptoms *symptoms, const struct frame *frame,
-                                      uint64_t count)
+/* The same for a list of `count` sequels of a frame with these headers, while it is not paused. */
+static inline void symptoms_see_train(struct symptoms *symptoms, const struct headers *headers,
+                                      const struct frame *frame, uint64_t count)
 {
     symptoms->arrivals += count;
-    if (RARELY(symptoms_find_lossy(symptoms, &symptoms->remarked, &frame->headers)))
+    if (RARELY(symptoms_find_lossy(symptoms, &symptoms->remarked, headers)))
         symptoms->counts[SYMPTOM_LOSSY_SENT] += count;
     while (RARELY(count >= symptoms->until_icrc_check)) {
         count -= symptoms->until_icrc_check;
-        for (uint64_t skipped = 0; skipped < symptoms->until_icrc_check; skipped++)
+        for (uint64_t skipped = 1; skipped < symptoms->until_icrc_check; skipped++)
             frame = frame->next;
         symptoms_check_icrc(symptoms, frame);
+        frame = frame->next;
     }
     symptoms->until_icrc_check -= count;
 }

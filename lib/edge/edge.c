@@ -1,10 +1,7 @@
 #include "edge/edge.h"
 
 #include "core/port_events.h"
-#include "core/train.h"
 #include "edge/stand_in.h"
-#include "wire/sequel.h"
-#include "wire/wire.h"
 
 int64_t edge_queue_limit(int64_t setting, bool can_push_back)
 {
@@ -88,7 +85,7 @@ static void take_from_sink(void *context, struct frame *frame, picos now)
         edge_line_up(context, frame, now);
 }
 
-static inline void arrive(void *context, struct frame *frame, picos now)
+inline void edge_arrive(void *context, struct frame *frame, picos now)
 {
     struct edge *edge = context;
     edge->expected--;
@@ -105,42 +102,6 @@ static inline void arrive(void *context, struct frame *frame, picos now)
     invite_more(edge, now);
 }
 
-static void send_sequels(struct edge *edge, const struct frame *leader, picos until)
-{
-    uint64_t count = train_send(&edge->port, &edge->arrivals.frames, until);
-    edge->expected -= (uint32_t)count;
-    symptoms_see_train(&edge->symptoms, leader, count);
-    observer_enter_train(edge->commons->observer, leader, (uint32_t)count);
-}
-
-/* The last time at which no new pause can have reached it. */
-static picos last_safe_time(const struct edge *edge, picos now)
-{
-    picos until = port_events(&edge->port)->until;
-    if (edge->outlook && !edge->port.waiting && edge->outlook->is_calm(edge->outlook))
-        return until;
-    if (port_pauses_sent(edge->far) != edge->port.pauses_applied)
-        return now;
-    return MIN(now + edge->lookahead - 1, until);
-}
-
-HOT_PATH static void arrive_together(struct event *event, picos now)
-{
-    struct edge *edge = CONTAINER_OF(event, struct edge, arrivals.event);
-    struct frame_queue *frames = &edge->arrivals.frames;
-    picos safe_until = last_safe_time(edge, now);
-    do {
-        struct frame *frame = frame_queue_pop(frames);
-        arrive(edge, frame, now);
-        if (train_follows(frames, safe_until) && train_may_follow(&edge->port, frame, now) &&
-            now >= edge->symptoms.paused_until)
-            send_sequels(edge, frame, safe_until);
-    } while (frames->head && (now = frames->head->time) <= safe_until &&
-             (!event_is_pending(&edge->port.wake) || now < edge->port.wake.due));
-    if (frames->head)
-        event_arm(event, now);
-}
-
 struct frame *edge_take_oldest(struct port *port, unsigned ready, picos now)
 {
     struct edge *edge = CONTAINER_OF(port, struct edge, port);
@@ -155,6 +116,10 @@ struct frame *edge_take_oldest(struct port *port, unsigned ready, picos now)
         frame_prefetch_in_turn(oldest->head);
     else
         port->waiting &= ~(1U << frame->priority);
+    /* A sequel is one no longer, if another priority has come between. */
+    if (RARELY(frame->order != edge->next_in_order))
+        frame->in_port = 0;
+    edge->next_in_order = frame->order + 1;
     edge_discharge(edge, frame, now);
     return frame;
 }
@@ -183,42 +148,10 @@ inline void edge_deliver(struct edge *edge, struct frame *frame, picos now)
     edge->driver->deliver(edge->driver, frame, now);
 }
 
-static void receive(struct port *port, struct frame *frame, picos now)
+void edge_receive(struct port *port, struct frame *frame, picos now)
 {
     frame_strip_trailer(port_pool(port), frame);
     edge_deliver(CONTAINER_OF(port, struct edge, port), frame, now);
-}
-
-OUT_OF_LINE HOT_PATH static void deliver_train(struct edge *edge, struct frame *frame,
-                                               struct frame_queue *line, picos until)
-{
-    struct edge_driver *driver = edge->driver;
-    struct observed_packet leader = observed_packet_of(frame);
-    bool is_plain = driver->deliver_train && (frame->flags & FRAME_OBSERVED) &&
-                    !symptoms_find_lossy(&edge->symptoms, edge->symptoms.classes, &frame->headers);
-    edge_deliver(edge, frame, frame->time);
-    if (is_plain)
-        observer_leave_train(edge->commons->observer, leader,
-                             driver->deliver_train(driver, line, until));
-}
-
-/* An edge only passes frames on, so one event delivers all that fall due in the present run. */
-HOT_PATH static void deliver_together(struct event *event, picos now)
-{
-    struct delay_line *line = CONTAINER_OF(event, struct delay_line, event);
-    struct port *port = line->context;
-    picos until = event->queue->until;
-    do {
-        struct frame *frame = frame_queue_pop(&line->frames);
-        if (RARELY(frame->headers.layers & LAYER_PAUSE))
-            port_hear_pause(port, frame, now);
-        else if (train_follows(&line->frames, until))
-            deliver_train(CONTAINER_OF(port, struct edge, port), frame, &line->frames, until);
-        else
-            receive(port, frame, now);
-    } while (line->frames.head && (now = line->frames.head->time) <= until);
-    if (line->frames.head)
-        event_arm(event, now);
 }
 
 static void receive_with_extras(struct port *port, struct frame *frame, picos now)
@@ -236,65 +169,12 @@ static void receive_with_extras(struct port *port, struct frame *frame, picos no
 }
 
 /* So that an edge pays nothing for what it does not have. */
-static const struct port_owner plain = {receive, edge_take_oldest, .receives_pauses = true,
+static const struct port_owner plain = {edge_receive, edge_take_oldest, .receives_pauses = true,
                                         .serve = serve};
 static const struct port_owner with_sink = {receive_with_extras, edge_take_oldest,
                                             .receives_pauses = true};
 static const struct port_owner with_stand_in = {receive_with_extras, ask_stand_in,
                                                 .receives_pauses = true};
-
-/* False if it had to drop the frame. */
-static inline bool parse(struct edge *edge, struct frame *frame)
-{
-    bool oversize = frame->length > edge->commons->max_frame;
-    if (RARELY(oversize || !wire_parse(frame->bytes, frame->length, &frame->headers))) {
-        drop_frame(&edge->port.link.drops, oversize ? DROP_OVERSIZE : DROP_TRUNCATED,
-                   port_pool(&edge->port), frame, frame->time);
-        return false;
-    }
-    if (RARELY(frame->length > edge->longest_frame))
-        edge->longest_frame = frame->length;
-    if (RARELY(frame->headers.layers & LAYER_PAUSE))
-        edge->expected_pauses++;
-    return true;
-}
-
-/* Returns the last of the sequels that follow a frame in its list. */
-static inline struct frame *parse_sequels(struct edge *edge, struct frame *leader)
-{
-    struct frame *last = leader;
-    struct frame *frame = leader->next;
-    if (!frame || frame->length != leader->length ||
-        !wire_may_be_sequel(frame->bytes, leader->bytes, &leader->headers))
-        return last;
-    struct wire_pattern pattern = wire_pattern_of(leader->bytes, &leader->headers);
-    uint16_t length = leader->length;
-    for (; frame && frame->length == length &&
-           wire_parse_sequel(&pattern, frame->bytes, &frame->headers);
-         last = frame, frame = frame->next)
-        frame->in_port = SEQUEL;
-    edge->expected += pattern.psn - leader->headers.roce.psn;
-    return last;
-}
-
-HOT_PATH void edge_accept_all(struct edge *edge, struct frame *first)
-{
-    struct frame_queue *line = &edge->arrivals.frames;
-    struct frame **end = line->head ? &line->tail->next : &line->head;
-    for (struct frame *frame = first, *next; frame; frame = next) {
-        next = frame->next;
-        if (!parse(edge, frame))
-            continue;
-        edge->expected++;
-        *end = frame;
-        line->tail = parse_sequels(edge, frame);
-        end = &line->tail->next;
-        next = *end;
-    }
-    *end = NULL;
-    if (line->head)
-        event_arm(&edge->arrivals.event, line->head->time);
-}
 
 void edge_init(struct edge *edge, struct edge_commons *commons, struct shard *shard, uint32_t host,
                int64_t queue_limit)
@@ -302,7 +182,7 @@ void edge_init(struct edge *edge, struct edge_commons *commons, struct shard *sh
     *edge = (struct edge){.commons = commons, .host = host, .queue_limit = queue_limit};
     edge->recent_source = edge->recent_destination = commons->macs.entries;
     port_init(&edge->port, &plain, (struct home){shard, &shard->events});
-    delay_line_init(&edge->arrivals, &shard->events, arrive, edge);
+    delay_line_init(&edge->arrivals, &shard->events, edge_arrive, edge);
 }
 
 void edge_add_sink(struct edge *edge, struct port *sink)
@@ -328,25 +208,4 @@ void edge_attach(struct edge *edge, struct edge_driver *driver)
 {
     edge->driver = driver;
     edge->queue_limit = edge_queue_limit(edge->queue_limit, driver->can_push_back);
-}
-
-void edge_run_ahead(struct edge *edge, struct port *far)
-{
-    /* Faults lose and reorder frames. */
-    if (far->link.faults || edge->watcher || edge->port.credits || edge->port.owner != &plain ||
-        edge->driver->invite)
-        return;
-    edge->far = far;
-    edge->lookahead = link_lookahead(&far->link);
-    edge->arrivals.event.handler = arrive_together;
-    far->link.in_flight.event.handler = deliver_together;
-}
-
-void edge_keep_in_step(struct edge *edge)
-{
-    if (!edge->far)
-        return;
-    delay_line_keep_in_step(&edge->arrivals);
-    delay_line_keep_in_step(&edge->far->link.in_flight);
-    edge->far = NULL;
 }

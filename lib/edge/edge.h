@@ -41,7 +41,8 @@ struct edge {
     int64_t queue_limit;
     uint32_t expected;                       /* frames accepted whose time has not yet come */
     uint32_t expected_pauses, longest_frame; /* among those, and so far */
-    uint64_t order;
+    uint64_t order,
+        next_in_order; /* of the next to be queued, and of the one after the last sent */
     const struct mac_entry *recent_source, *recent_destination;
     picos longest_wait; /* of a frame, for the link */
     struct port *far;   /* these two if the edge runs ahead */
@@ -111,7 +112,10 @@ static inline bool edge_is_full(const struct edge *edge)
     return edge->port.queued.level >= edge->queue_limit;
 }
 
-/* The rest is for its stand-in. */
+/* The rest is for its stand-in, and for running ahead. */
+
+void edge_arrive(void *context, struct frame *frame, picos now);
+void edge_receive(struct port *port, struct frame *frame, picos now);
 
 void edge_use_stand_in(struct edge *edge, struct stand_in *stand_in);
 

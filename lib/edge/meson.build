@@ -1,4 +1,6 @@
 edge_sources = files(
+  'accept.c',
+  'ahead.c',
   'counters.c',
   'edge.c',
   'lane.c',

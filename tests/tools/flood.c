@@ -5,12 +5,15 @@
  *
  * Prints "sending" once connected, and at the end one line of JSON. The frames a second leave out
  * the spells in which it was stopped. The bits a second are by the wall clock, from one arrival to
- * another, and count what a frame takes on the wire.
+ * another, and count what a frame takes on the wire. Their median over slices of 10 ms leaves out
+ * the moments in which the machine stood still.
  */
 #include "client.h"
 #include "traffic.h"
 
 enum {
+    SLICE_NANOSECONDS = 10000000,
+    MOST_SLICES = 1 << 14,
     TURNS_BETWEEN_LOOKS = 256 /* at the processor time, which takes a system call */
 };
 
@@ -18,6 +21,34 @@ struct tally {
     long frames, bytes;
     int64_t last_arrival;
 };
+
+static struct {
+    struct tally start;
+    double rates[MOST_SLICES];
+    size_t count;
+} slices;
+
+static double bits_per_second(const struct tally *from, const struct tally *to)
+{
+    return (double)(to->bytes - from->bytes) * 8e9 /
+           (double)(to->last_arrival - from->last_arrival);
+}
+
+static void cut_slice(const struct tally *tally)
+{
+    if (tally->last_arrival - slices.start.last_arrival < SLICE_NANOSECONDS)
+        return;
+    if (slices.start.frames && slices.count < MOST_SLICES)
+        slices.rates[slices.count++] = bits_per_second(&slices.start, tally);
+    slices.start = *tally;
+}
+
+static int by_rate(const void *left, const void *right)
+{
+    double a = *(const double *)left;
+    double b = *(const double *)right;
+    return (a > b) - (a < b);
+}
 
 static void receive(const struct client *client, struct tally *tally)
 {
@@ -48,6 +79,7 @@ static double exchange(struct client *clients, double seconds, struct tally *tal
             client_send(&clients[1], CLIENT_BURST);
             receive(&clients[1], &(struct tally){0});
             receive(&clients[0], tally);
+            cut_slice(tally);
         }
         taken = (double)(client_nanoseconds_run() - start) / 1e9;
     }
@@ -65,14 +97,15 @@ int main(int count, char **arguments)
                        (uint32_t)number_from(arguments[1]));
     clients_say_sending();
 
-    struct tally warming = {0};
     struct tally tally = {0};
-    exchange(clients, 0.1, &warming);
+    exchange(clients, 0.1, &tally);
+    struct tally warm = tally;
     double seconds = exchange(clients, number_from(arguments[2]), &tally);
-    if (!warming.frames || !tally.frames)
+    if (!warm.frames || tally.frames == warm.frames)
         refuse("no frame arrived");
-    printf("{\"frames_per_second\": %.0f, \"bits_per_second\": %.0f}\n",
-           (double)tally.frames / seconds,
-           (double)tally.bytes * 8e9 / (double)(tally.last_arrival - warming.last_arrival));
+    qsort(slices.rates, slices.count, sizeof(*slices.rates), by_rate);
+    printf("{\"frames_per_second\": %.0f, \"bits_per_second\": %.0f, \"median_of_slices\": %.0f}\n",
+           (double)(tally.frames - warm.frames) / seconds, bits_per_second(&warm, &tally),
+           slices.rates[slices.count / 2]);
     clients_leave();
 }
