@@ -8,6 +8,7 @@ enum {
     /* Time spent on events is no such gap; else one large batch would lead to the next. */
     NANOSECONDS_PER_EVENT = 500, /* and one for each byte, which the ports copy twice */
     SHORT_PASS_NANOSECONDS = 20000,
+    BYTES_COPIED_IN_A_NANOSECOND = 2, /* at the least, from another core */
     /* A burst passes through the second-level cache three times: ring, buffers and ring. */
     BURST_BYTES = 72000,
 };
@@ -31,8 +32,8 @@ static unsigned burst_of(const struct live_port *port)
 }
 
 /*
- * What the link of a full edge has had time to send since the last poll. Unless the port makes that
- * up, a stall leaves the link idle while its host is being held back.
+ * What would refill a standing queue, after all that its link has sent since the last poll. Unless
+ * the port makes that up, a stall leaves the link idle while its host is being held back.
  */
 static unsigned frames_owed(const struct live_port *port, picos now)
 {
@@ -41,7 +42,7 @@ static unsigned frames_owed(const struct live_port *port, picos now)
         return 0;
     int64_t sent = bytes_in_time(now - port->polled, edge->port.rate);
     int64_t room = edge->queue_limit - edge->port.queued.level + sent;
-    int64_t frames = room / wire_bytes(port->recent_length) - edge->expected;
+    int64_t frames = room / wire_bytes(port->recent_length) - edge->expected - port->incoming_count;
     return (unsigned)MIN(MAX(frames, 0), port->ring);
 }
 
@@ -50,9 +51,12 @@ static unsigned frames_to_take(const struct intake *intake, const struct live_po
 {
     if (is_ahead_of_model(port))
         return 0;
-    if (port->driver.can_push_back && edge_is_full(port->edge))
-        return was_neglected(intake, port, now) ? frames_owed(port, now) : 0;
-    bool whole = port->type->has_timestamps || was_neglected(intake, port, now);
+    bool neglected = was_neglected(intake, port, now);
+    if (port->driver.can_push_back && port->edge->port.queued.level) {
+        unsigned usual = edge_is_full(port->edge) ? 0 : burst_of(port);
+        return neglected ? MAX(frames_owed(port, now), usual) : usual;
+    }
+    bool whole = port->type->has_timestamps || neglected;
     return whole && !port->type->keeps_backlog ? port->ring : burst_of(port);
 }
 
@@ -165,16 +169,17 @@ static void stamp(struct intake *intake, struct live_port *port, picos now, pico
  */
 static picos drain_all(struct intake *intake, picos now)
 {
-    picos short_pass = wall_clock_span(intake->clock, SHORT_PASS_NANOSECONDS);
     for (;;) {
-        unsigned taken = 0;
+        int64_t bytes = 0;
         for (uint32_t i = 0; i < intake->port_count; i++) {
             struct live_port *port = &intake->ports[i];
             unsigned wanted = frames_to_take(intake, port, now);
             if (wanted)
-                taken += drain(port, now, wanted);
+                bytes += (int64_t)drain(port, now, wanted) * stored_bytes(port->recent_length);
         }
-        picos after = taken ? wall_clock_now(intake->clock) : now;
+        picos after = bytes ? wall_clock_now(intake->clock) : now;
+        int64_t copying = MIN(bytes, 2 * BURST_BYTES) / BYTES_COPIED_IN_A_NANOSECOND;
+        picos short_pass = wall_clock_span(intake->clock, SHORT_PASS_NANOSECONDS + copying);
         if (after - now <= MAX(short_pass, (now - intake->previous) / 4))
             return now;
         now = after;
