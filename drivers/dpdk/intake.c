@@ -1,5 +1,7 @@
 #include "dpdk/intake.h"
 
+#include <unistd.h>
+
 #include "dpdk/mbuf_bytes.h"
 
 enum {
@@ -9,8 +11,8 @@ enum {
     NANOSECONDS_PER_EVENT = 500, /* and one for each byte, which the ports copy twice */
     SHORT_PASS_NANOSECONDS = 20000,
     BYTES_COPIED_IN_A_NANOSECOND = 2, /* at the least, from another core */
-    /* A burst passes through the second-level cache three times: ring, buffers and ring. */
-    BURST_BYTES = 72000,
+    LEAST_BURST_BYTES = 72000,
+    MOST_BURST_BYTES = 270000,
 };
 
 /* The model has yet to catch up with what this port gave last time. */
@@ -26,9 +28,16 @@ static bool was_neglected(const struct intake *intake, const struct live_port *p
     return now - port->polled > wall_clock_span(intake->clock, SHORT_GAP_NANOSECONDS + working);
 }
 
-static unsigned burst_of(const struct live_port *port)
+/* A burst passes through the second-level cache three times: ring, buffers and ring. */
+uint32_t intake_burst_bytes(void)
 {
-    return MIN(BURST, BURST_BYTES / MAX(port->recent_length, 1));
+    return (uint32_t)MIN(MAX(sysconf(_SC_LEVEL2_CACHE_SIZE) / 6, LEAST_BURST_BYTES),
+                         MOST_BURST_BYTES);
+}
+
+static unsigned burst_of(const struct intake *intake, const struct live_port *port)
+{
+    return MIN(BURST, intake->burst_bytes / MAX(port->recent_length, 1));
 }
 
 /*
@@ -53,18 +62,19 @@ static unsigned frames_to_take(const struct intake *intake, const struct live_po
         return 0;
     bool neglected = was_neglected(intake, port, now);
     if (port->driver.can_push_back && port->edge->port.queued.level) {
-        unsigned usual = edge_is_full(port->edge) ? 0 : burst_of(port);
+        unsigned usual = edge_is_full(port->edge) ? 0 : burst_of(intake, port);
         return neglected ? MAX(frames_owed(port, now), usual) : usual;
     }
     bool whole = port->type->has_timestamps || neglected;
-    return whole && !port->type->keeps_backlog ? port->ring : burst_of(port);
+    return whole && !port->type->keeps_backlog ? port->ring : burst_of(intake, port);
 }
 
 /* Returns how many frames it took. */
-static unsigned drain(struct live_port *port, picos now, unsigned wanted)
+static unsigned drain(const struct intake *intake, struct live_port *port, picos now,
+                      unsigned wanted)
 {
     unsigned before = port->incoming_count;
-    unsigned burst = burst_of(port);
+    unsigned burst = burst_of(intake, port);
     unsigned limit = MIN(before + wanted, 2 * port->ring);
     while (port->incoming_count < limit) {
         unsigned count = port->type->receive(port, port->incoming + port->incoming_count,
@@ -175,10 +185,11 @@ static picos drain_all(struct intake *intake, picos now)
             struct live_port *port = &intake->ports[i];
             unsigned wanted = frames_to_take(intake, port, now);
             if (wanted)
-                bytes += (int64_t)drain(port, now, wanted) * stored_bytes(port->recent_length);
+                bytes +=
+                    (int64_t)drain(intake, port, now, wanted) * stored_bytes(port->recent_length);
         }
         picos after = bytes ? wall_clock_now(intake->clock) : now;
-        int64_t copying = MIN(bytes, 2 * BURST_BYTES) / BYTES_COPIED_IN_A_NANOSECOND;
+        int64_t copying = MIN(bytes, intake->burst_bytes) / BYTES_COPIED_IN_A_NANOSECOND;
         picos short_pass = wall_clock_span(intake->clock, SHORT_PASS_NANOSECONDS + copying);
         if (after - now <= MAX(short_pass, (now - intake->previous) / 4))
             return now;

@@ -14,8 +14,12 @@ struct intake {
     uint32_t port_count;
     const struct wall_clock *clock;
     struct fidelity *fidelity;
+    uint32_t burst_bytes;
     picos previous;
 };
+
+/* What suits this machine. */
+uint32_t intake_burst_bytes(void);
 
 /*
  * `now` was read just before, and the model has reached `model_time`. Returns the time up to

@@ -6,7 +6,7 @@
 #include "fabric/fabric.h"
 
 enum {
-    BURST = 64,
+    BURST = 128,
     OUTGOING_ROOM = 8192,
     MOST_LINK_CHANGES = 256,
 };

@@ -76,5 +76,5 @@ uint32_t pool_size_frames(const struct pool_size *size, const struct live_settin
 
 unsigned pool_share_of_port(uint32_t frames, uint32_t port_count)
 {
-    return MIN(MAX(frames / 2 / port_count, 2 * BURST), OUTGOING_ROOM);
+    return MIN(MAX(frames / 2 / port_count, BURST), OUTGOING_ROOM);
 }

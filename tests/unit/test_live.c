@@ -55,7 +55,8 @@ TEST(a_backlog_is_spread_over_its_gap_and_makes_no_incast)
         ports[i].arrivals = backlogs[i].arrivals;
     }
     struct fidelity fidelity = fidelity_start(&rig->scenario);
-    struct intake intake = {ports, 2, &(struct wall_clock){0} /* stands still */, &fidelity};
+    struct intake intake = {ports, 2, &(struct wall_clock){0} /* stands still */, &fidelity,
+                            intake_burst_bytes()};
     assert_int_equal(intake_poll(&intake, 100 * MILLISECOND, 0), 100 * MILLISECOND);
     rig_run(rig);
 

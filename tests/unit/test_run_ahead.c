@@ -8,6 +8,7 @@
 
 enum {
     POLLS = 400,
+    MOST_IN_A_POLL = 64,
     LONGEST = 1082,
     QUEUE_PAIRS = 3, /* numbered from 2 */
     UNRELIABLE = 4,  /* so it never goes back */
@@ -93,8 +94,8 @@ static struct frame *make_frame(struct wire *wire, struct host_end *end, picos t
 static void poll_host(struct wire *wire, struct host_end *end, picos time)
 {
     struct frame_queue burst = {0};
-    picos gap = random_chance(&wire->random, 0.1) ? 50 * NANOSECOND : POLL_TIME / BURST;
-    for (uint64_t count = random_below(&wire->random, BURST); count; count--) {
+    picos gap = random_chance(&wire->random, 0.1) ? 50 * NANOSECOND : POLL_TIME / MOST_IN_A_POLL;
+    for (uint64_t count = random_below(&wire->random, MOST_IN_A_POLL); count; count--) {
         time += gap - (picos)random_below(&wire->random, NANOSECOND);
         frame_queue_push(&burst, make_frame(wire, end, time));
     }
