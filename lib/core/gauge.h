@@ -1,6 +1,8 @@
 /* A level, such as a queue's depth, with its maximum and its distribution over time. */
 #pragma once
 
+#include <stddef.h>
+
 #include "core/time.h"
 
 enum {
@@ -11,8 +13,10 @@ enum {
 
 struct gauge {
     int64_t level, highest; /* since the last gauge_take_peak */
-    picos changed, started;
+    picos changed;
     picos *time_at; /* GAUGE_BUCKETS of them; time at level zero is the remainder */
+    size_t bucket;  /* of `level` */
+    picos started;
     int64_t earlier_highest;
 };
 
@@ -24,10 +28,11 @@ static inline unsigned gauge_bucket(int64_t level)
 
 static inline void gauge_add(struct gauge *gauge, int64_t change, picos now)
 {
-    if (gauge->level && now != gauge->changed)
-        gauge->time_at[gauge_bucket(gauge->level)] += now - gauge->changed;
+    gauge->time_at[gauge->bucket] += now - gauge->changed;
     gauge->changed = now;
     gauge->level += change;
+    gauge->bucket = gauge_bucket(gauge->level);
+    __builtin_prefetch(&gauge->time_at[gauge->bucket], 1);
     if (gauge->level > gauge->highest)
         gauge->highest = gauge->level;
 }

@@ -92,6 +92,8 @@ static struct frame *serve_line(struct nic *nic, unsigned priority, picos now)
         turn->credit -= (int32_t)wire_bytes(frame->length);
     if (turn->waits && turn->credit <= 0) {
         turn->credit += arbiter->quantum;
+        if (!TAILQ_NEXT(turn, line))
+            return frame;
         TAILQ_REMOVE(&arbiter->lines[turn->priority], turn, line);
         TAILQ_INSERT_TAIL(&arbiter->lines[turn->priority], turn, line);
     }

@@ -62,7 +62,9 @@ struct switch_port *switch_route(struct switch_node *node, const struct frame *f
         return NULL;
     if (hops.count == 1)
         return &node->ports[hops.ports[0]];
-    uint16_t chosen = balance_choose(node, hops, frame, now);
+    uint16_t chosen = USUALLY(node->balance->balancer == &ecmp_balancer)
+                          ? ecmp_port(node, hops, frame->destination, &frame->headers)
+                          : balance_choose(node, hops, frame, now);
     return &node->ports[RARELY(node->steering) ? steering_choose(node, hops, frame, chosen)
                                                : chosen];
 }

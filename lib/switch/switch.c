@@ -10,7 +10,7 @@
 
 #define SWITCH_MAC_PREFIX 0x025300000000ULL
 
-OUT_OF_LINE HOT_PATH static void enqueue(void *context, struct frame *frame, picos now)
+static inline void enqueue(void *context, struct frame *frame, picos now)
 {
     struct switch_node *node = context;
     struct switch_port *egress = &node->ports[frame->out_port];
