@@ -43,17 +43,17 @@ done
 for host in {1..7}; do "$build/tests/blast" "$scratch/to0from$host.pcap" "$host" 0 4154 1024 >/dev/null; done
 
 case_ "a frame through a wire, one queue pair each way"
-live_within 242 2000 800G 3ms "$scratch"/single{0,1}.pcap
+live_within 246 2000 800G 3ms "$scratch"/single{0,1}.pcap
 
 case_ "the same with 64 queue pairs, so that there are no trains"
-live_within 735 4000 800G 4ms "$scratch"/mixed{0,1}.pcap
+live_within 752 4000 800G 4ms "$scratch"/mixed{0,1}.pcap
 
 case_ "a frame through a port that queues, marks and pauses"
-live_within 2055 2000 400G 8ms "" "$scratch"/to0from{1..7}.pcap
+live_within 1960 2000 400G 8ms "" "$scratch"/to0from{1..7}.pcap
 holds '.totals | .pause_frames > 100 and .ecn_marks > .hops / 3 and .drops == 0'
 
 case_ "a hop of an incast under sim"
-sim_within 870 '{kind: "star", hosts: 33}' '{kind: "incast", to: "h0", bytes: "2MB"}'
+sim_within 845 '{kind: "star", hosts: 33}' '{kind: "incast", to: "h0", bytes: "2MB"}'
 
 case_ "a hop of a permutation on a fat tree"
-sim_within 582 '{kind: "fat-tree", k: 4}' '{kind: "permutation", shift: 8, bytes: "1MB"}'
+sim_within 564 '{kind: "fat-tree", k: 4}' '{kind: "permutation", shift: 8, bytes: "1MB"}'

@@ -45,6 +45,19 @@ TEST(a_fat_tree_carries_a_permutation_alike)
                       "'bytes': '200KB'}]}");
 }
 
+TEST(a_job_meets_at_its_barriers_alike)
+{
+    const char *scenario =
+        "{'topology': {'kind': 'fat-tree', 'k': 4}, 'workload': [{'kind': 'collective', 'op': "
+        "'all-to-all', 'bytes': '1MiB', 'ranks': 16, 'iterations': 3}]}";
+    struct rig *in_step = rig_run(rig_build(IN_STEP, "%s", scenario));
+    struct rig *by_turns = RIG_RUN("%s", scenario);
+    assert_true(by_turns->fabric.shards->window > 0);
+    assert_true(json_equal(by_turns->result, in_step->result));
+    rig_free(in_step);
+    rig_free(by_turns);
+}
+
 TEST(sites_that_run_far_ahead_of_each_other_agree_too)
 {
     assert_same_bytes("{'topology': {'kind': 'star', 'hosts': 4, 'sites': {'count': 2, 'delay': "
@@ -130,6 +143,7 @@ TEST(attached_hosts_stay_with_the_ports_and_a_namespace_stays_whole)
 
 RUN_TESTS(cmocka_unit_test(a_victim_of_pauses_suffers_alike), cmocka_unit_test(flows_collide_alike),
           cmocka_unit_test(a_fat_tree_carries_a_permutation_alike),
+          cmocka_unit_test(a_job_meets_at_its_barriers_alike),
           cmocka_unit_test(sites_that_run_far_ahead_of_each_other_agree_too),
           cmocka_unit_test(each_worker_gets_its_part_of_every_tier),
           cmocka_unit_test(only_long_links_are_cut_if_that_keeps_the_workers_busy),

@@ -58,7 +58,9 @@ static void meddle(struct event *event, picos now)
 TEST(events_run_in_time_order_through_moves_and_cancellations)
 {
     set_up(meddle, EVENTS);
-    assert_int_equal(event_queue_run(&bench.queue, TIME_END, 200000), 200000);
+    /* Short runs end with events still in the wheel. */
+    for (unsigned budget = 1; budget <= 700; budget++)
+        assert_int_equal(event_queue_run(&bench.queue, TIME_END, budget), budget);
     arena_release(&bench.arena);
 }
 

@@ -31,11 +31,24 @@ static void keep(__attribute__((unused)) void *handle)
 {
 }
 
-/* Two senders at 40 % of a port each, which a stopped worker finds waiting after 100 ms. */
-TEST(a_backlog_is_spread_over_its_gap_and_makes_no_incast)
+static void plug_in(struct live_port *port, struct backlog *backlog, struct rig *rig, uint32_t host)
 {
     static const struct port_type without_timestamps = {.receive = take_from_backlog};
     static struct byte_store borrowed = {.release = keep};
+    fabric_use_store(&rig->fabric, &borrowed);
+    make_roce(backlog->bytes, LENGTH, RIG_MAC(host), RIG_MAC(0), 0, 0);
+    port->type = &without_timestamps;
+    port->state = backlog;
+    port->edge = rig->hosts[host].edge;
+    port->ring = BACKLOG;
+    port->max_frame = LENGTH;
+    port->incoming = backlog->incoming;
+    port->arrivals = backlog->arrivals;
+}
+
+/* Two senders at 40 % of a port each, which a stopped worker finds waiting after 100 ms. */
+TEST(a_backlog_is_spread_over_its_gap_and_makes_no_incast)
+{
     static struct backlog backlogs[2];
     static struct live_port ports[2];
     struct rig *rig = rig_build(
@@ -43,17 +56,8 @@ TEST(a_backlog_is_spread_over_its_gap_and_makes_no_incast)
            " false}, 'buffer': {'size': '10KB'}}, 'hosts': {'h1': {'attach': 'memif:1'}, 'h2':"
            " {'attach': 'memif:2'}}}");
     const struct log *sent = rig_watch(rig, "h1->s0");
-    fabric_use_store(&rig->fabric, &borrowed);
-    for (uint32_t i = 0; i < 2; i++) {
-        make_roce(backlogs[i].bytes, LENGTH, RIG_MAC(i + 1), RIG_MAC(0), 0, 0);
-        ports[i].type = &without_timestamps;
-        ports[i].state = &backlogs[i];
-        ports[i].edge = rig->hosts[i + 1].edge;
-        ports[i].ring = BACKLOG;
-        ports[i].max_frame = LENGTH;
-        ports[i].incoming = backlogs[i].incoming;
-        ports[i].arrivals = backlogs[i].arrivals;
-    }
+    for (uint32_t i = 0; i < 2; i++)
+        plug_in(&ports[i], &backlogs[i], rig, i + 1);
     struct fidelity fidelity = fidelity_start(&rig->scenario);
     struct intake intake = {ports, 2, &(struct wall_clock){0} /* stands still */, &fidelity,
                             intake_burst_bytes()};
@@ -65,6 +69,34 @@ TEST(a_backlog_is_spread_over_its_gap_and_makes_no_incast)
         assert_int_equal(sent->seen[i].time, (i + 1) * 25 * MICROSECOND);
     assert_int_equal(rig_figure(rig, "totals.drops"), 0);
     assert_int_equal(fidelity.latest, 100 * MILLISECOND);
+    rig_free(rig);
+}
+
+TEST(a_stall_neither_starves_nor_floods_the_edge_of_a_host_that_is_held_back)
+{
+    static struct backlog backlog;
+    static struct live_port port;
+    static struct rte_mempool pool;
+    struct rig *rig =
+        rig_build(1, "{'topology': {'kind': 'star', 'hosts': 2, 'rate': '1G'}, 'edge': {'queue': "
+                     "12300}, 'hosts': {'h1': {'attach': 'memif:1'}}}");
+    const struct log *sent = rig_watch(rig, "h1->s0");
+    plug_in(&port, &backlog, rig, 1);
+    port.pool = &pool;
+    port.recent_length = LENGTH;
+    port.driver.can_push_back = rig->hosts[1].driver.can_push_back = true;
+    struct fidelity fidelity = fidelity_start(&rig->scenario);
+    struct intake intake = {&port, 1, &(struct wall_clock){0}, &fidelity, 20 * LENGTH};
+
+    /* A burst is twenty frames, and the queue is full with ten. */
+    shard_run(rig->fabric.shards, intake_poll(&intake, 0, 0), UINT_MAX);
+    assert_int_equal(backlog.taken, 20);
+
+    /* In 500 µs the link sends fifty, of which nineteen were waiting. */
+    shard_run(rig->fabric.shards, intake_poll(&intake, 500 * MICROSECOND, 0), UINT_MAX);
+    assert_in_range(backlog.taken - 20, 50 - 19 + 10, 50 - 19 + 10 + 20);
+    require(sent->count == 51);
+    assert_int_equal(sent->seen[50].time, 500 * MICROSECOND);
     rig_free(rig);
 }
 
@@ -104,4 +136,5 @@ TEST(the_verdict_follows_its_stated_thresholds)
 }
 
 RUN_TESTS(cmocka_unit_test(a_backlog_is_spread_over_its_gap_and_makes_no_incast),
+          cmocka_unit_test(a_stall_neither_starves_nor_floods_the_edge_of_a_host_that_is_held_back),
           cmocka_unit_test(the_verdict_follows_its_stated_thresholds))
