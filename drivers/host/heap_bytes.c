@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 struct block {
     atomic_uint owners;
@@ -36,4 +37,14 @@ static bool is_shared(const void *handle)
     return atomic_load(&((const struct block *)handle)->owners) > 1;
 }
 
-struct byte_store heap_bytes = {allocate, retain, release, is_shared};
+/* Deep queues otherwise spend a tenth of a short run on page faults and the TLB. */
+static void ask_for_huge_pages(void *start, size_t bytes)
+{
+    const size_t huge_page = 2 << 20;
+    size_t lead = -(uintptr_t)start % huge_page;
+    if (bytes >= lead + huge_page)
+        madvise((char *)start + lead, (bytes - lead) / huge_page * huge_page, MADV_HUGEPAGE);
+}
+
+struct byte_store heap_bytes = {allocate, retain, release, is_shared,
+                                .prepare = ask_for_huge_pages};

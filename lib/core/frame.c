@@ -32,6 +32,8 @@ OUT_OF_LINE bool frame_pool_grow(struct frame_pool *pool, size_t count)
             : NULL;
     if (!block)
         return false;
+    if (pool->store && pool->store->prepare)
+        pool->store->prepare(block, count * sizeof(struct frame));
     block->next = pool->blocks;
     block->count = count;
     pool->blocks = block;
@@ -52,7 +54,8 @@ bool frame_pool_holds_bytes(const struct frame_pool *pool)
 
 void frame_pool_release(struct frame_pool *pool)
 {
-    for (const struct frame_block *block = pool->blocks; block; block = block->next)
+    for (const struct frame_block *block = pool->blocks; block && frame_pool_in_use(pool);
+         block = block->next)
         for (size_t i = 0; i < block->count; i++)
             if (block->frames[i].handle)
                 pool->store->release(block->frames[i].handle);

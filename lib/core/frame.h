@@ -57,6 +57,8 @@ struct byte_store {
     bool (*is_shared)(const void *handle);
     /* Optional. True if the caller may change the IP header in place, shared or not. */
     bool (*grant_marking)(void *handle);
+    /* Optional. New descriptors will soon fill this memory. */
+    void (*prepare)(void *start, size_t bytes);
 };
 
 struct frame_pool {
@@ -79,13 +81,15 @@ static inline uint64_t frame_pool_in_use(const struct frame_pool *pool)
 bool frame_pool_grow(struct frame_pool *pool, size_t count);
 
 enum {
-    FRAME_POOL_STEP = 1024
+    FRAME_POOL_STEP = 1024,
+    LONGEST_FRAME_POOL_STEP = 65536,
 };
 
 /* A frame without bytes or flags, otherwise unset; NULL when memory is short. */
 static inline struct frame *frame_new(struct frame_pool *pool)
 {
-    if (RARELY(!pool->free_count) && !frame_pool_grow(pool, FRAME_POOL_STEP))
+    if (RARELY(!pool->free_count) &&
+        !frame_pool_grow(pool, MIN(MAX(pool->size, FRAME_POOL_STEP), LONGEST_FRAME_POOL_STEP)))
         return NULL;
     struct frame *frame = pool->free[--pool->free_count];
     frame->bytes = NULL;
