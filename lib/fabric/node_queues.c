@@ -1,24 +1,12 @@
 #include "fabric/node_queues.h"
 
+#include "fabric/agenda.h"
 #include "fabric/placement.h"
-#include "job/spec.h"
 
 enum {
     /* Of the fastest link. In a shorter window a node has too few events to be worth a turn. */
     SHORTEST_WINDOW_BYTES = 4000
 };
-
-/* Its switches and hosts share one state. */
-static bool reduces_in_network(const struct scenario *scenario)
-{
-    for (uint32_t i = 0; i < scenario->item_count; i++) {
-        const struct job_spec *job = scenario->items[i].job_spec;
-        for (uint32_t plan = 0; job && plan < job->plan_count; plan++)
-            if (job->plans[plan].settings.algorithm == ALGORITHM_IN_NETWORK)
-                return true;
-    }
-    return false;
-}
 
 static bool has_modelled_host(const struct scenario *scenario)
 {
@@ -30,9 +18,8 @@ static bool has_modelled_host(const struct scenario *scenario)
 
 picos node_queues_window(const struct scenario *scenario)
 {
-    /* With a background, every node must stop at the instant when the rest ends. */
-    if (scenario->foreground_count < scenario->item_count || reduces_in_network(scenario) ||
-        !has_modelled_host(scenario))
+    /* What must have one shard reads or starts all over the fabric at one instant. */
+    if (agenda_why_one_shard(scenario, false) || !has_modelled_host(scenario))
         return 0;
     picos window = placement_longest_window(scenario);
     int64_t fastest = 1;
@@ -43,13 +30,13 @@ picos node_queues_window(const struct scenario *scenario)
     return bytes_in_time(window, fastest) < SHORTEST_WINDOW_BYTES ? 0 : window;
 }
 
-/* By a job's barriers, by `after`, or through a program that has several NICs. */
+/* Through a program that has several NICs. */
 static bool hosts_affect_each_other(const struct scenario *scenario)
 {
     for (uint32_t i = 0; i < scenario->host_count; i++)
         if (scenario->hosts[i].namespace.kind == NAMESPACE_OF_HOST)
             return true;
-    return scenario->job_count || scenario->is_ordered;
+    return false;
 }
 
 static uint32_t access_switch(const struct scenario *scenario, uint32_t host)

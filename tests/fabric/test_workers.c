@@ -45,17 +45,20 @@ TEST(a_fat_tree_carries_a_permutation_alike)
                       "'bytes': '200KB'}]}");
 }
 
-TEST(a_job_meets_at_its_barriers_alike)
+/* Its abort reads every link's counters at one instant. */
+TEST(a_job_blames_the_same_link)
 {
     const char *scenario =
-        "{'topology': {'kind': 'fat-tree', 'k': 4}, 'workload': [{'kind': 'collective', 'op': "
-        "'all-to-all', 'bytes': '1MiB', 'ranks': 16, 'iterations': 3}]}";
+        "{'topology': {'kind': 'star', 'rate': '10G', 'delay': '100us', 'hosts': 3}, 'nic': "
+        "{'credits': {'enabled': true}}, 'workload': [{'kind': 'training', 'ranks': ['h2', 'h0'], "
+        "'compute': '15us', 'dp': {'bytes': 1000000}, 'watchdog': '70us', 'start': '86us'}, "
+        "{'kind': 'collective', 'bytes': 400000}], 'faults': [{'link': 's0<->h0', 'rate': '2G'}]}";
     struct rig *in_step = rig_run(rig_build(IN_STEP, "%s", scenario));
-    struct rig *by_turns = RIG_RUN("%s", scenario);
-    assert_true(by_turns->fabric.shards->window > 0);
-    assert_true(json_equal(by_turns->result, in_step->result));
+    struct rig *usual = RIG_RUN("%s", scenario);
+    assert_string_equal(rig_text(in_step, "jobs.0.aborts.0.link"), "s0->h0");
+    assert_true(json_equal(usual->result, in_step->result));
     rig_free(in_step);
-    rig_free(by_turns);
+    rig_free(usual);
 }
 
 TEST(sites_that_run_far_ahead_of_each_other_agree_too)
@@ -143,7 +146,7 @@ TEST(attached_hosts_stay_with_the_ports_and_a_namespace_stays_whole)
 
 RUN_TESTS(cmocka_unit_test(a_victim_of_pauses_suffers_alike), cmocka_unit_test(flows_collide_alike),
           cmocka_unit_test(a_fat_tree_carries_a_permutation_alike),
-          cmocka_unit_test(a_job_meets_at_its_barriers_alike),
+          cmocka_unit_test(a_job_blames_the_same_link),
           cmocka_unit_test(sites_that_run_far_ahead_of_each_other_agree_too),
           cmocka_unit_test(each_worker_gets_its_part_of_every_tier),
           cmocka_unit_test(only_long_links_are_cut_if_that_keeps_the_workers_busy),

@@ -158,14 +158,14 @@ TEST(memory_does_not_grow_with_a_runs_length)
 {
     static const char *const runs[] = {
         "{" STAR ", 'workload': [{'kind': 'flow', 'from': 'h1', 'to': 'h0', 'bytes': '%dMB', "
-                 "'message': 512}]}",
+        "'message': 512}]}",
         "{" STAR ", 'faults': [{'link': 's0->h0', 'loss': 0.01, 'only': 'roce'}], 'nic': "
-                 "{'timeout': '20us'},"
+        "{'timeout': '20us'},"
         "'workload': [{'kind': 'flow', 'from': 'h1', 'to': 'h0', 'bytes': '%d0MB'}]}",
         "{" STAR ", 'nic': {'cc': 'none'}, 'switch': {'buffer': {'size': '1MB'}},"
         "'workload': [{'kind': 'incast', 'to': 'h0', 'bytes': '%d0MB'}]}",
         "{" STAR ", 'workload': [{'kind': 'collective', 'op': 'all-reduce', 'bytes': 64, 'ranks': "
-                 "4, 'iterations': %d00}]}",
+        "4, 'iterations': %d00}]}",
     };
     for (size_t i = 0; i < COUNT_OF(runs); i++)
         assert_near(growth_of(runs[i], 1, ROWS_WHOLE), 0, 32768);
