@@ -72,7 +72,7 @@ static bool corrupt(struct link *link, struct frame *frame, uint64_t chosen)
         headers->layers & LAYER_ROCE ? wire_icrc_offset(headers) + ICRC_BYTES : frame->length;
     uint32_t start = MIN(headers->payload_offset, end - 1);
     struct frame_pool *pool = &link->shard->pool;
-    if (!frame_own_bytes(pool, frame) || (frame_lacks_icrc(frame) && !frame_add_icrc(pool, frame)))
+    if ((frame_lacks_icrc(frame) && !frame_add_icrc(pool, frame)) || !frame_own_bytes(pool, frame))
         return false;
     frame->bytes[start + scale_below(chosen, end - start)] ^= 1U << (chosen & 7);
     frame->flags |= FRAME_CORRUPT;

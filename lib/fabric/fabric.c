@@ -139,7 +139,7 @@ static bool equip_edges(struct fabric *fabric)
         if (host->edge && stand_in_is_wanted(&fabric->scenario->hosts[i].edge) &&
             !add_stand_in(fabric, i))
             return false;
-        if (!fabric->scenario->hosts[i].has_sink)
+        if (!host->edge || !fabric->scenario->hosts[i].has_sink)
             continue;
         if (!(host->sink = build_nic(fabric, i, port_home(&host->edge->port))))
             return false;
