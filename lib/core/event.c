@@ -254,7 +254,6 @@ unsigned event_queue_take_turn(struct event_queue *queue, picos until)
     queue->awaits_turn = false;
     unsigned handled = event_queue_run(queue, until, UINT_MAX);
     queue->awaits_turn = true;
-    if (queue->pending)
-        event_arm(&queue->turn, event_queue_next(queue));
+    move_turn(queue);
     return handled;
 }

@@ -13,7 +13,7 @@ static void number_tiers(const struct scenario *scenario, uint32_t *tiers, uint3
 {
     uint32_t count = 0;
     for (uint32_t i = 0; i < scenario->host_count; i++) {
-        uint32_t node = scenario->cables[scenario->hosts[i].cable].ends[1].index;
+        uint32_t node = scenario_switch_of(scenario, i);
         if (!tiers[node])
             found[count++] = node;
         tiers[node] = 1;

@@ -22,12 +22,10 @@ picos node_queues_window(const struct scenario *scenario)
     if (agenda_why_one_shard(scenario, false) || !has_modelled_host(scenario))
         return 0;
     picos window = placement_longest_window(scenario);
-    int64_t fastest = 1;
-    for (uint32_t i = 0; i < scenario->cable_count; i++) {
+    for (uint32_t i = 0; i < scenario->cable_count; i++)
         window = MIN(window, scenario->cables[i].delay);
-        fastest = MAX(fastest, scenario->cables[i].rate);
-    }
-    return bytes_in_time(window, fastest) < SHORTEST_WINDOW_BYTES ? 0 : window;
+    return bytes_in_time(window, scenario_fastest_rate(scenario)) < SHORTEST_WINDOW_BYTES ? 0
+                                                                                          : window;
 }
 
 /* Through a program that has several NICs. */
@@ -37,11 +35,6 @@ static bool hosts_affect_each_other(const struct scenario *scenario)
         if (scenario->hosts[i].namespace.kind == NAMESPACE_OF_HOST)
             return true;
     return false;
-}
-
-static uint32_t access_switch(const struct scenario *scenario, uint32_t host)
-{
-    return scenario->cables[scenario->hosts[host].cable].ends[1].index;
 }
 
 static bool give_own_queue(struct fabric *fabric, struct event_queue **queue, struct shard *shard)
@@ -63,7 +56,7 @@ bool node_queues_choose(struct fabric *fabric)
     bool hosts_keep_in_step = hosts_affect_each_other(scenario);
     for (uint32_t i = 0; i < scenario->host_count; i++) {
         const struct host_spec *host = &scenario->hosts[i];
-        uint32_t access = access_switch(scenario, i);
+        uint32_t access = scenario_switch_of(scenario, i);
         struct shard *shard = placement_of_host(fabric, i);
         /* An edge that runs ahead looks at its switch's port. */
         if (host->attach.kind != ATTACH_NONE)
@@ -82,7 +75,7 @@ bool node_queues_choose(struct fabric *fabric)
     }
     for (uint32_t i = 0; i < scenario->host_count; i++) {
         struct home host = node_queues_of_host(fabric, i);
-        struct home access = node_queues_of_switch(fabric, access_switch(scenario, i));
+        struct home access = node_queues_of_switch(fabric, scenario_switch_of(scenario, i));
         if (host.events != &host.shard->events && host.shard == access.shard)
             host.events->feeder = access.events;
     }

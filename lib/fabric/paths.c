@@ -65,7 +65,7 @@ static void leave(struct path_walk *walk, uint32_t index, struct cut *cut)
 bool path_walk_next(struct path_walk *walk, struct cut *cut)
 {
     const struct scenario *scenario = walk->fabric->scenario;
-    uint32_t last = scenario->cables[scenario->hosts[walk->query.to].cable].ends[1].index;
+    uint32_t last = scenario_switch_of(scenario, walk->query.to);
     *cut = (struct cut){.direction = UINT32_MAX};
     if (!walk->count) {
         cross(walk, 2 * scenario->hosts[walk->query.from].cable, 0, cut);

@@ -210,10 +210,7 @@ struct shard *placement_of_host(const struct fabric *fabric, uint32_t index)
 
 picos placement_longest_window(const struct scenario *scenario)
 {
-    int64_t fastest = 1;
-    for (uint32_t i = 0; i < scenario->cable_count; i++)
-        fastest = MAX(fastest, scenario->cables[i].rate);
-    return time_of_bytes(LONGEST_WINDOW_BYTES, fastest);
+    return time_of_bytes(LONGEST_WINDOW_BYTES, scenario_fastest_rate(scenario));
 }
 
 picos placement_window(const struct fabric *fabric)

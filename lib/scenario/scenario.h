@@ -222,6 +222,14 @@ static inline uint32_t scenario_switch_of(const struct scenario *scenario, uint3
     return scenario->cables[scenario->hosts[host].cable].ends[1].index;
 }
 
+static inline int64_t scenario_fastest_rate(const struct scenario *scenario)
+{
+    int64_t fastest = 1;
+    for (uint32_t i = 0; i < scenario->cable_count; i++)
+        fastest = MAX(fastest, scenario->cables[i].rate);
+    return fastest;
+}
+
 static inline const char *scenario_node_name(const struct scenario *scenario, struct node_id node)
 {
     return node.is_host ? scenario->hosts[node.index].name : scenario->switches[node.index].name;
