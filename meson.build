@@ -26,6 +26,10 @@ if get_option('b_lto') and cc.get_id() == 'gcc'
   whole_program = ['-flto', '-flto=auto'] # only the first cancels -fno-lto
 endif
 
+if get_option('fuzz')
+  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+endif
+
 subdir('config/presets')
 subdir('lib')
 subdir('drivers')

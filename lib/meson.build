@@ -202,6 +202,7 @@ model_sources += custom_target(
   command: [find_program('scenario/embed-presets'), '@INPUT@'],
   capture: true,
 )
+embed = find_program('embed')
 subdir('import')
 subdir('comparison')
 subdir('diagnosis')

@@ -1,10 +1,8 @@
 root = meson.project_source_root()
 
 rig_needs = [host_drivers, dependency('cmocka')]
-rig = declare_dependency(
-  link_with: static_library('rig', 'unit/rig.c', dependencies: rig_needs),
-  dependencies: rig_needs,
-)
+rig_library = static_library('rig', 'unit/rig.c', dependencies: rig_needs)
+rig = declare_dependency(link_with: rig_library, dependencies: rig_needs)
 unit_tests = [
   'agenda',
   'buffer',
@@ -96,10 +94,14 @@ subdir('import')
 subdir('diagnosis')
 subdir('edge')
 subdir('fabric')
+subdir('fuzz')
 subdir('inspection')
 subdir('jobs')
+subdir('manual')
+subdir('package')
 subdir('pci')
 subdir('report')
+subdir('resilience')
 subdir('review')
 subdir('stack')
 subdir('watch')

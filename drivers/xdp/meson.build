@@ -26,7 +26,7 @@ foreach name, flags : {'steer_plain': [], 'steer_with_tags': ['-DREAD_STRIPPED_T
   xdp_sources += custom_target(
     input: object,
     output: name + '.c',
-    command: [find_program('embed'), '@INPUT@', name],
+    command: [embed, '@INPUT@', name],
     capture: true,
   )
 endforeach

@@ -13,7 +13,7 @@ enum {
 };
 
 /* steer.bpf.c, as meson.build compiles and embeds it. */
-extern const unsigned char steer_plain[], steer_with_tags[];
+extern const char steer_plain[], steer_with_tags[];
 extern const unsigned long steer_plain_bytes, steer_with_tags_bytes;
 
 /* NULL with errno set. */

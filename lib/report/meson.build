@@ -29,12 +29,6 @@ report_sources = files(
 report_sources += custom_target(
   input: 'style.css',
   output: 'style.c',
-  command: [
-    find_program('sed'),
-    '-e', '1i const char report_style[] =',
-    '-e', 's/.*/R"css(&)css"/',
-    '-e', '$a ;',
-    '@INPUT@',
-  ],
+  command: [embed, '@INPUT@', 'report_style'],
   capture: true,
 )

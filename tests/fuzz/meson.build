@@ -1,0 +1,28 @@
+# Each is NAME.c, with what else it needs.
+fuzz_targets = {
+  'capture': [],
+  'connection_manager': [],
+  'control': [],
+  'frame': [],
+  'import': [],
+  'scenario': [],
+  'transport': [],
+  'verbs': [],
+}
+
+fuzzers = []
+foreach name, sources : fuzz_targets
+  if not import('fs').exists(name + '.c')
+    continue
+  endif
+  # Without libFuzzer they are only compiled, so that they are linted and do not rot.
+  fuzzers += build_target(
+    name,
+    name + '.c',
+    sources,
+    target_type: get_option('fuzz') ? 'executable' : 'static_library',
+    dependencies: [rig, lab_drivers],
+    link_args: '-fsanitize=fuzzer',
+  )
+endforeach
+alias_target('fuzzers', fuzzers, rig_library)
