@@ -19,6 +19,7 @@ static const struct verb *const verbs[] = {
     &inspect_verb,
     &preflight_verb,
     &selftest_verb,
+    &doctor_verb,
     &import_verb,
     &train_verb,
     &reference_verb,

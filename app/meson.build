@@ -8,6 +8,7 @@ app_sources = files(
   'compare/variants.c',
   'ctl.c',
   'ctl_requests.c',
+  'doctor.c',
   'exec.c',
   'experiment.c',
   'import.c',

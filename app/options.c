@@ -145,8 +145,8 @@ static int check_options(struct options *options, const struct verb *verb, struc
         return FAIL(problem,
                     "--wire stands in for %s; leave out it or \"%s\", and join ports with commas",
                     verb->operand, options->operand);
-    if (*verb->operand && !options->operand && !has_option(options, OPTION_WIRE) &&
-        !has_option(options, OPTION_HELP))
+    if (*verb->operand && *verb->operand != '[' && !options->operand &&
+        !has_option(options, OPTION_WIRE) && !has_option(options, OPTION_HELP))
         return FAIL(problem, "%s needs %s%s; see `rocelab %s --help`", verb->name, verb->operand,
                     accepts(verb, OPTION_WIRE) ? " or --wire" : "", verb->name);
     return 0;

@@ -65,7 +65,7 @@ struct options {
 };
 
 struct verb {
-    const char *name, *operand, *help; /* `operand` is empty if it takes none */
+    const char *name, *operand, *help; /* `operand` is empty if it takes none, [so] if optional */
     uint64_t accepts;                  /* TAKES() of each option */
     /* Returns an exit status, or -1 with the problem set. */
     int (*perform)(const struct options *options, struct problem *problem);
@@ -84,6 +84,7 @@ extern const struct verb check_verb;
 extern const struct verb inspect_verb;
 extern const struct verb preflight_verb;
 extern const struct verb selftest_verb;
+extern const struct verb doctor_verb;
 extern const struct verb import_verb;
 extern const struct verb train_verb;
 extern const struct verb reference_verb;
