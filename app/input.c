@@ -25,7 +25,7 @@ static bool is_capture(const char *text, size_t length)
 }
 
 /* What a file that is not JSON seems to be, by how it begins; or NULL. */
-static const char *guess_format(const char *text, size_t length)
+static const char *guess_format(const char *text)
 {
     static const char *const openings[][2] = {
         {"@(Nodes|Connections|Tiers)[ \t]*", IS_TO_IMPORT("one of htsim's files", "htsim")},
@@ -35,8 +35,6 @@ static const char *guess_format(const char *text, size_t length)
         {"[0-9]*([0-9. \t\r])\n[0-9]*", IS_TO_IMPORT("one of HPCC's files", "hpcc")},
     };
     char start[64];
-    if (is_capture(text, length))
-        return IS_A_CAPTURE;
     for (text += strspn(text, " \t\r\n"); *text == '#'; text += strspn(text, " \t\r\n"))
         text += strcspn(text, "\n");
     snprintf(start, sizeof(start), "%.60s", text);
@@ -60,11 +58,10 @@ static bool is_config_db(json_t *document)
     return false;
 }
 
-static json_t *parse_file(const char *path, struct problem *problem)
+static char *load_text(const char *path, size_t *length, struct problem *problem)
 {
-    size_t length;
-    char *text = text_file_load(strcmp(path, "-") == 0 ? NULL : path, &length, problem);
-    if (!text) {
+    char *bytes = text_file_read(strcmp(path, "-") == 0 ? NULL : path, length, problem);
+    if (!bytes) {
         /* A capture can be too long to load. */
         problem_add_remedy(problem,
                            fnmatch("*.pcap*", path, 0) == 0
@@ -72,8 +69,23 @@ static json_t *parse_file(const char *path, struct problem *problem)
                                : "name a scenario, such as one in config/");
         return NULL;
     }
+    char *text = NULL;
+    if (is_capture(bytes, *length))
+        problem_describe(problem, "%s: this looks like " IS_A_CAPTURE, path);
+    else
+        text = text_file_decode(path, bytes, length, problem);
+    free(bytes);
+    return text;
+}
+
+static json_t *parse_file(const char *path, struct problem *problem)
+{
+    size_t length;
+    char *text = load_text(path, &length, problem);
+    if (!text)
+        return NULL;
     json_t *document = document_parse(path, text, length, problem);
-    const char *guess = document ? NULL : guess_format(text, length);
+    const char *guess = document ? NULL : guess_format(text);
     free(text);
     if (is_config_db(document))
         guess = IS_TO_IMPORT("SONiC's configuration", "sonic");

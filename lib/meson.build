@@ -80,6 +80,7 @@ model_sources = files(
   'scenario/controller_table.c',
   'scenario/device_tables.c',
   'scenario/document.c',
+  'scenario/document_parse.c',
   'scenario/edge_table.c',
   'scenario/fault_table.c',
   'scenario/faults.c',

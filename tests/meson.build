@@ -24,6 +24,7 @@ unit_tests = [
   'scheduler',
   'short_cuts',
   'stripes',
+  'typed_input',
   'wire',
   'workload',
 ]

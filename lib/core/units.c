@@ -73,6 +73,18 @@ static long double scale_of(enum unit unit, const char *suffix)
     return 0;
 }
 
+size_t unit_space_length(const char *text, size_t length)
+{
+    static const char *const spaces[] = {"\u00a0", "\u2009", "\u200b",
+                                         "\u202f", "\u3000", "\ufeff"};
+    if (length == 0 || !(*text & 0x80))
+        return length && *text && strchr(" \t\r\n", *text);
+    for (size_t i = 0; i < COUNT_OF(spaces); i++)
+        if (length >= strlen(spaces[i]) && memcmp(text, spaces[i], strlen(spaces[i])) == 0)
+            return strlen(spaces[i]);
+    return 0;
+}
+
 bool unit_parse(enum unit unit, const char *text, long double *value)
 {
     char *end;

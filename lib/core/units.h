@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 enum unit {
@@ -16,6 +17,9 @@ enum unit {
 
 /* Reads text such as "1.5MB" or "100 Gbps" into the unit's base. */
 bool unit_parse(enum unit unit, const char *text, long double *value);
+
+/* The bytes of the space that `text` begins with, or 0. Pasted text has spaces beyond ASCII. */
+size_t unit_space_length(const char *text, size_t length);
 
 /* What such a value is and looks like, to follow "expected". */
 const char *unit_example(enum unit unit);

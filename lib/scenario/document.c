@@ -11,36 +11,6 @@ static bool starts_with(const char *text, size_t length, const char *prefix)
     return length >= strlen(prefix) && memcmp(text, prefix, strlen(prefix)) == 0;
 }
 
-static const char *remedy_for(const json_error_t *error)
-{
-    switch (json_error_code(error)) {
-    case json_error_duplicate_key:
-        return "give each key once";
-    case json_error_invalid_utf8:
-        return "save the file as UTF-8";
-    case json_error_premature_end_of_input:
-        return "the file ends too early; look for a missing bracket or quote";
-    default:
-        return "JSON needs double quotes round keys and text, and takes no comments or trailing "
-               "commas";
-    }
-}
-
-json_t *document_parse(const char *name, const char *text, size_t length, struct problem *problem)
-{
-    if (starts_with(text, length, "\xff\xfe") || starts_with(text, length, "\xfe\xff")) {
-        problem_describe(problem, "%s: the file is UTF-16; save it as UTF-8", name);
-        return NULL;
-    }
-    size_t mark = starts_with(text, length, "\xef\xbb\xbf") ? 3 : 0;
-    json_error_t error;
-    json_t *document = json_loadb(text + mark, length - mark, JSON_REJECT_DUPLICATES, &error);
-    if (!document)
-        problem_describe(problem, "%s:%d:%d: %s; %s", name, error.line, error.column, error.text,
-                         remedy_for(&error));
-    return document;
-}
-
 json_t *document_value(const char *text, size_t length)
 {
     json_t *value = json_loadb(text, length, JSON_DECODE_ANY, NULL);

@@ -5,7 +5,10 @@
 
 #include "core/problem.h"
 
-/* `name` is for messages. NULL on failure. */
+/*
+ * JSON as people type it: with comments, trailing commas and no-break spaces, but each key once.
+ * NULL on failure, with "NAME:LINE:COLUMN: cause; remedy".
+ */
 json_t *document_parse(const char *name, const char *text, size_t length, struct problem *problem);
 
 /* What a command line's VALUE means: JSON if it reads as that, else text. NULL if not UTF-8. */

@@ -107,13 +107,8 @@ static int read_line(struct sizes *sizes, char *line, bool *may_be_heading, stru
                 shown);
 }
 
-static int read_text(struct sizes *sizes, char *text, size_t length, struct problem *problem)
+static int read_text(struct sizes *sizes, char *text, struct problem *problem)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    if (memchr(text, '\0', length))
-        return FAIL(problem, "%s: it is UTF-16, or not text; save it as UTF-8", sizes->file);
-    if (strncmp(text, byte_order_mark, strlen(byte_order_mark)) == 0)
-        text += strlen(byte_order_mark);
     bool may_be_heading = true;
     for (size_t number = 1; *text; number++) {
         char *line = text;
@@ -135,7 +130,7 @@ static int read_file(struct sizes *sizes, struct reader *reader, const json_t *n
         problem_add_remedy(reader->problem, "name a file of sizes, from the current folder");
         return -1;
     }
-    int status = read_text(sizes, text, length, reader->problem);
+    int status = read_text(sizes, text, reader->problem);
     free(text);
     return status;
 }

@@ -23,7 +23,7 @@ TEST(the_defaults_are_the_documented_ones)
 TEST(a_hosts_settings_override_only_what_they_name)
 {
     struct rig *rig = rig_build(
-        1, "\xef\xbb\xbf{" STAR ", 'edge': {'obey_pauses': false, 'queue': '1MB'}, 'hosts':"
+        1, "{" STAR ", 'edge': {'obey_pauses': false, 'queue': '1MB'}, 'hosts':"
            " {'h1': {'rate': '25G', 'mac': '0A-00-00-00-00-ff', 'edge': {'queue': 500}}}}");
     const struct host_spec *host = &rig->scenario.hosts[1];
     assert_true(!host->edge.obey_pauses && host->edge.queue == 500);
@@ -36,9 +36,7 @@ TEST(a_hosts_settings_override_only_what_they_name)
 TEST(each_mistake_is_named_with_its_place_and_remedy)
 {
     static const char *const cases[][3] = {
-        {"{\n" STAR ",\n}", "test:3:", "trailing commas"},
         {"{" STAR ", 'seed': 1, 'seed': 2}", "test:1:", "each key once"},
-        {"\xff\xfe{", "test", "UTF-8"},
         {"[]", "", "an object"},
         {"{}", "topology: missing", "star"},
         {"{'topolgy': {}}", "topolgy", "did you mean \"topology\""},
