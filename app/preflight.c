@@ -4,13 +4,13 @@
 #include <unistd.h>
 
 #include "diagnosis/findings.h"
-#include "diagnosis/remedies.h"
+#include "diagnosis/summary.h"
 #include "dpdk/live.h"
 #include "experiment.h"
 #include "host/interface.h"
 #include "host/wall_clock.h"
 #include "input.h"
-#include "telemetry/preflight_summary.h"
+#include "telemetry/remedies.h"
 #include "telemetry/result.h"
 
 /* What veths and taps claim, and what a host behind any port without a cable is taken to assume. */

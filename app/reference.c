@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "core/drop.h"
-#include "diagnosis/symptoms.h"
 #include "edge/counters.h"
+#include "edge/symptoms.h"
 #include "input.h"
 #include "nic/counters.h"
 #include "scenario/preset.h"

@@ -6,7 +6,7 @@
 #include "core/digest.h"
 #include "core/warning.h"
 #include "host/progress.h"
-#include "report/report.h"
+#include "telemetry/result.h"
 
 static uint64_t digest_file(const char *path)
 {

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "collective/settings.h"
+#include "workload/collective_settings.h"
 
 static inline uint32_t datatype_bytes(enum datatype type)
 {

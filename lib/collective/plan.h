@@ -8,10 +8,10 @@
  */
 #pragma once
 
-#include "collective/settings.h"
 #include "core/arena.h"
 #include "core/list.h"
 #include "core/util.h"
+#include "workload/collective_settings.h"
 
 typedef uint32_t part_id;
 

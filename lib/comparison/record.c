@@ -5,7 +5,6 @@
 #include "comparison/metrics.h"
 #include "core/digest.h"
 #include "core/warning.h"
-#include "report/report.h"
 #include "telemetry/cells.h"
 #include "telemetry/result.h"
 

@@ -3,8 +3,8 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "diagnosis/remedies.h"
 #include "telemetry/cells.h"
+#include "telemetry/remedies.h"
 #include "telemetry/result.h"
 
 enum status {

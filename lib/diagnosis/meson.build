@@ -1,7 +1,6 @@
 diagnosis_sources = files(
   'findings.c',
   'preflight.c',
-  'remedies.c',
-  'symptoms.c',
+  'summary.c',
   'xoff_trial.c',
 )

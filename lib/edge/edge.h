@@ -6,10 +6,10 @@
 
 #include "core/classify.h"
 #include "core/port.h"
-#include "diagnosis/symptoms.h"
 #include "edge/counters.h"
 #include "edge/mac_table.h"
 #include "edge/observer.h"
+#include "edge/symptoms.h"
 #include "workload/raw.h"
 
 /* The driver's side. */

@@ -11,5 +11,6 @@ edge_sources = files(
   'repair_receiver.c',
   'repair_sender.c',
   'stand_in.c',
+  'symptoms.c',
   'turns.c',
 )

@@ -1,7 +1,7 @@
 #include "fabric/course.h"
 
-#include "controller/controller.h"
 #include "fabric/agenda.h"
+#include "fabric/controller/controller.h"
 #include "fabric/injection.h"
 #include "fabric/jobs.h"
 #include "fabric/outages.h"

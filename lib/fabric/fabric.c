@@ -1,10 +1,11 @@
 #include "fabric/fabric.h"
 
-#include "controller/controller.h"
 #include "edge/stand_in.h"
 #include "fabric/agenda.h"
+#include "fabric/attached_host.h"
 #include "fabric/balancing.h"
 #include "fabric/buffers.h"
+#include "fabric/controller/controller.h"
 #include "fabric/course.h"
 #include "fabric/credit_links.h"
 #include "fabric/node_queues.h"
@@ -72,19 +73,6 @@ static bool build_switches(struct fabric *fabric)
             bursts_start(&ports[port]);
     }
     return true;
-}
-
-static struct port *build_attached_host(struct fabric *fabric, uint32_t index)
-{
-    const struct edge_settings *settings = &fabric->scenario->hosts[index].edge;
-    struct edge *edge = fabric->hosts[index].edge = ARENA_ARRAY(&fabric->arena, struct edge, 1);
-    if (!edge)
-        return NULL;
-    edge_init(edge, &fabric->commons, &fabric->shards[0], index, settings->queue);
-    edge->classes = &scenario_access_settings(fabric->scenario, index)->classes;
-    symptoms_init(&edge->symptoms, &edge->port, fabric->scenario, index);
-    edge->port.obeyed = settings->obey_pauses ? ALL_PRIORITIES : 0;
-    return &edge->port;
 }
 
 static const struct nic_settings *nic_settings_of(const struct fabric *fabric, uint32_t host)
@@ -161,7 +149,7 @@ static bool build_hosts(struct fabric *fabric)
     for (uint32_t i = 0; i < scenario->host_count; i++) {
         const struct host_spec *spec = &scenario->hosts[i];
         struct port *port = spec->attach.kind == ATTACH_NONE ? build_modelled_host(fabric, i)
-                                                             : build_attached_host(fabric, i);
+                                                             : attached_host_build(fabric, i);
         if (!port)
             return false;
         port->mac = spec->mac;

@@ -1,9 +1,9 @@
 #include "fabric/traffic.h"
 
 #include "fabric/domains.h"
+#include "fabric/features.h"
 #include "fabric/ideals.h"
 #include "fabric/jobs.h"
-#include "review/switch_design.h"
 #include "switch/pfc.h"
 
 /* A NIC pauses its switch by the rules by which the switch pauses it. */
@@ -23,7 +23,7 @@ static struct pause_policy pauses_of(const struct fabric *fabric, const struct n
 static bool start_hosts(struct fabric *fabric)
 {
     const struct scenario *scenario = fabric->scenario;
-    bool some_switch_trims = design_has_trimming(fabric);
+    bool some_switch_trims = fabric_has_trimming(fabric);
     for (uint32_t i = 0; i < scenario->raw_flow_count; i++) {
         const struct flow_spec *spec = &scenario->raw_flows[i];
         struct raw_host *host = &fabric->hosts[spec->from].modelled->raw;

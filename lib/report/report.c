@@ -1,6 +1,7 @@
 #include "report/report.h"
 
 #include "report/ranking.h"
+#include "telemetry/result.h"
 
 extern const char report_style[]; /* style.css */
 

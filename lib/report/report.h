@@ -5,9 +5,6 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-/* The member of a result that holds its recording, if it was run for a report. */
-#define RECORDING_KEY "recording"
-
 /*
  * `comparison` is as `compare --json` prints it; a run alone is {"variants": [{"result": ...}]}.
  * A result without a recording has no topology and no charts over time. `source` names the

@@ -1,6 +1,7 @@
 /* The deepest queue beside its ECN thresholds, and the fullest ingress group beside its XOFF. */
 #include "report/bars.h"
 #include "report/findings.h"
+#include "telemetry/result.h"
 #include "telemetry/watermarks.h"
 
 static double measured_since(const json_t *result)

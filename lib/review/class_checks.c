@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "core/units.h"
 #include "core/warning.h"
+#include "fabric/features.h"
 #include "nic/cc/pace.h"
 #include "review/switch_design.h"
 #include "review/uses.h"
@@ -172,7 +173,7 @@ void class_checks_warn(const struct fabric *fabric, json_t *warnings)
     }
     check_lossy_uses(&review);
     check_lossy_links(&review);
-    if (!design_has_marking(fabric))
+    if (!fabric_has_marking(fabric))
         return;
     check_cnps(&review);
     for (uint32_t direction = 0; direction < 2 * scenario->cable_count; direction++)

@@ -3,6 +3,7 @@
 #include "core/units.h"
 #include "core/warning.h"
 #include "fabric/balancing.h"
+#include "fabric/features.h"
 #include "fabric/ideals.h"
 #include "fabric/outages.h"
 #include "fabric/pauses.h"
@@ -221,7 +222,7 @@ static void check_stand_ins(const struct fabric *fabric, json_t *warnings)
         warn_about(warnings, "repair_needs_two_edges", repairer->name,
                    "no other attached host's edge repairs, so nothing is repaired; set edge.repair "
                    "for both ends");
-    if (slowest_paced && !design_has_marking(fabric) && !scenario->fault_count)
+    if (slowest_paced && !fabric_has_marking(fabric) && !scenario->fault_count)
         warn_about(warnings, "dcqcn_without_marks", "edge.cc",
                    "no switch marks frames, so it has nothing to react to; turn ECN on");
     else if (slowest_paced)
@@ -231,7 +232,7 @@ static void check_stand_ins(const struct fabric *fabric, json_t *warnings)
 void design_check(const struct fabric *fabric, json_t *warnings)
 {
     design_check_switches(fabric, warnings);
-    if (design_has_pfc(fabric)) {
+    if (fabric_has_pfc(fabric)) {
         check_pause_loss(fabric, warnings);
         check_senders(fabric, warnings);
         check_receive_buffers(fabric, warnings);
@@ -251,7 +252,7 @@ void design_check(const struct fabric *fabric, json_t *warnings)
     check_host_timers(fabric, warnings);
     check_stand_ins(fabric, warnings);
     idle_settings_warn(fabric, warnings);
-    if ((design_has_pfc(fabric) && !cycles_warn(fabric, warnings)) ||
+    if ((fabric_has_pfc(fabric) && !cycles_warn(fabric, warnings)) ||
         !oversubscription_warn(fabric, warnings) || !incasts_warn(fabric, warnings))
         warn_about(warnings, "no_memory", "check",
                    "memory ran short, so routes and loads were not reviewed in full; free some");

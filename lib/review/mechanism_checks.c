@@ -1,8 +1,8 @@
 #include "review/mechanism_checks.h"
 
 #include "core/warning.h"
+#include "fabric/features.h"
 #include "fabric/jobs.h"
-#include "review/switch_design.h"
 #include "review/uses.h"
 
 struct review {
@@ -176,8 +176,8 @@ void mechanism_checks_warn(const struct fabric *fabric, json_t *warnings)
         check_reads,     check_credits,     check_trimming,
         check_deadlines, check_idle_plugin, check_idle_link_credits};
     const struct scenario *scenario = fabric->scenario;
-    struct review review = {fabric, warnings, .trims = design_has_trimming(fabric),
-                            .marks = design_has_marking(fabric)};
+    struct review review = {fabric, warnings, .trims = fabric_has_trimming(fabric),
+                            .marks = fabric_has_marking(fabric)};
     for (uint32_t i = 0; i < scenario->switch_count; i++) {
         const struct switch_settings *settings = &scenario->switches[i].settings;
         if (!review.orders_voqs && settings->voq.enabled &&

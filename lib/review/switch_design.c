@@ -2,6 +2,7 @@
 
 #include "core/units.h"
 #include "core/warning.h"
+#include "fabric/features.h"
 #include "review/class_checks.h"
 #include "review/keys.h"
 #include "switch/pfc.h"
@@ -47,31 +48,6 @@ double design_queue_room(const struct switch_port *port, bool is_lossless, uint3
     double queues = port->credits ? ingresses : 1; /* each ingress has a virtual one */
     return MIN(reserved + share_of(buffer->lossy_alpha * queues, buffer->lossy->size),
                (double)buffer->queue_limit * queues);
-}
-
-bool design_has_pfc(const struct fabric *fabric)
-{
-    for (uint32_t i = 0; i < fabric->scenario->switch_count; i++)
-        if (fabric->switches[i].lossless)
-            return true;
-    return false;
-}
-
-bool design_has_marking(const struct fabric *fabric)
-{
-    for (uint32_t i = 0; i < fabric->scenario->switch_count; i++)
-        for (uint32_t port = 0; port < fabric->switches[i].port_count; port++)
-            if (fabric->switches[i].ports[port].marked)
-                return true;
-    return false;
-}
-
-bool design_has_trimming(const struct fabric *fabric)
-{
-    for (uint32_t direction = 0; direction < 2 * fabric->scenario->cable_count; direction++)
-        if (fabric_switch_port(fabric, direction) && fabric_switch_port(fabric, direction)->trims)
-            return true;
-    return false;
 }
 
 /* Stops at the first port that earns the warning: its like would only repeat it. */
@@ -256,6 +232,6 @@ void design_check_switches(const struct fabric *fabric, json_t *warnings)
     for (size_t i = 0; i < COUNT_OF(checks); i++)
         check_ports(fabric, checks[i], warnings);
     check_frame_limits(fabric, warnings);
-    if (fabric->scenario->nic.cc == CC_DCQCN && design_has_marking(fabric))
+    if (fabric->scenario->nic.cc == CC_DCQCN && fabric_has_marking(fabric))
         check_ports(fabric, check_marks_too, warnings);
 }

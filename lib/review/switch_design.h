@@ -5,10 +5,5 @@
 
 void design_check_switches(const struct fabric *fabric, json_t *warnings);
 
-/* On any port. */
-bool design_has_pfc(const struct fabric *fabric);
-bool design_has_marking(const struct fabric *fabric);
-bool design_has_trimming(const struct fabric *fabric);
-
 /* What the port's queue holds before it pauses or drops, with so many ports sending to it. */
 double design_queue_room(const struct switch_port *port, bool is_lossless, uint32_t ingresses);

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "controller/controller.h"
+#include "fabric/controller/controller.h"
 
 /* Of its last period. */
 json_t *controller_map(const struct fabric *fabric);

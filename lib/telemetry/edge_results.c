@@ -1,8 +1,8 @@
 #include "telemetry/edge_results.h"
 
 #include "core/warning.h"
-#include "diagnosis/remedies.h"
 #include "telemetry/fields.h"
+#include "telemetry/remedies.h"
 
 /* The hosts that show one thing. */
 struct sufferers {

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "diagnosis/symptoms.h"
 #include "edge/counters.h"
+#include "edge/symptoms.h"
 #include "telemetry/cells.h"
 
 /* Variants may differ in which hosts are attached. */

@@ -4,7 +4,7 @@
 
 #include "core/link_credits.h"
 #include "core/warning.h"
-#include "review/switch_design.h"
+#include "fabric/features.h"
 #include "telemetry/aggregation_results.h"
 #include "telemetry/burst_results.h"
 #include "telemetry/congestion_trees.h"
@@ -113,7 +113,7 @@ static json_t *build_totals(const struct fabric *fabric, const struct drops *dro
         set_count(totals, total_descriptions[total].name, values[total]);
     set_time(totals, total_descriptions[TOTAL_FIRST_DROP].name,
              drops->modelled_frames ? drops->first : NEVER);
-    if (!design_has_trimming(fabric))
+    if (!fabric_has_trimming(fabric))
         json_object_set_new(totals, total_descriptions[TOTAL_TRIMMED].name, json_null());
     return totals;
 }

@@ -9,6 +9,9 @@ enum {
     RESULT_VERSION = 1
 };
 
+/* The member of a result that holds its recording, if it was run for a report. */
+#define RECORDING_KEY "recording"
+
 /* Adds the run's own warnings to `warnings`, which the result then shares. */
 json_t *result_build_as(struct fabric *fabric, json_t *warnings, enum row_form form);
 

@@ -4,8 +4,8 @@
 #include <jansson.h>
 #include <stdbool.h>
 
-#include "collective/settings.h"
 #include "core/time.h"
+#include "workload/collective_settings.h"
 
 enum placement {
     PLACEMENT_PACKED,

@@ -1,8 +1,8 @@
 #include "core/warning.h"
 #include "diagnosis/findings.h"
+#include "diagnosis/summary.h"
 #include "groups.h"
 #include "packets.h"
-#include "telemetry/preflight_summary.h"
 #include "telemetry/result.h"
 
 #define PEER_RATE INT64_C(400000000000)

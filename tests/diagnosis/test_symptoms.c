@@ -1,7 +1,7 @@
 #include "comparing.h"
-#include "diagnosis/remedies.h"
 #include "groups.h"
 #include "packets.h"
+#include "telemetry/remedies.h"
 #include "telemetry/summary.h"
 
 #define DATA(marks) ((struct packet){OPCODE_WRITE_MIDDLE, (marks), .payload = 1024, .qp = 17})

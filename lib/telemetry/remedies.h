@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "diagnosis/symptoms.h"
+#include "edge/symptoms.h"
 #include "scenario/scenario.h"
 
 /* The traffic class that leads to a lossless priority, if any does, and has ECT. */

@@ -1,5 +1,5 @@
 /* Which ports were hot spots in the last period. */
-#include "controller/controller.h"
+#include "fabric/controller/controller.h"
 #include "switch/steering.h"
 
 /* A NIC that is only slow takes something. */

@@ -2,8 +2,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "controller/controller.h"
 #include "core/text.h"
+#include "fabric/controller/controller.h"
 #include "switch/steering.h"
 
 struct order {

@@ -1,4 +1,4 @@
-#include "controller/controller.h"
+#include "fabric/controller/controller.h"
 
 #include "switch/balance/balance.h"
 #include "switch/steering.h"

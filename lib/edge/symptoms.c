@@ -1,18 +1,10 @@
-#include "diagnosis/symptoms.h"
+#include "edge/symptoms.h"
 
-#include <string.h>
-
-#include "scenario/scenario.h"
 #include "wire/wire.h"
 
 enum {
-    ICRC_SAMPLE_INTERVAL = 251, /* a prime, so as not to keep step with messages */
     FEWEST_IGNORED_XOFFS = 4,
 };
-
-/* Wall time for the way to the host and back, outside the model. */
-#define NIC_ALLOWANCE (50 * MICROSECOND)
-#define SOFTWARE_ALLOWANCE (500 * MICROSECOND)
 
 #define ALONE(symptom, ...) [symptom] = {__VA_ARGS__, .explains = (symptom)}
 
@@ -43,42 +35,6 @@ const struct symptom_description symptom_descriptions[SYMPTOMS] = {
           "RoCE frames from the host that `edge.check_icrc` chose", SYMPTOM_BAD_ICRC},
 };
 /* clang-format on */
-
-static uint64_t icrc_interval(const struct host_spec *host)
-{
-    enum attachment_kind kind = host->attach.kind;
-    bool is_fast = kind == ATTACH_MEMORY || kind == ATTACH_MEMIF || kind == ATTACH_PCI ||
-                   kind == ATTACH_AF_XDP;
-    switch (host->edge.check_icrc) {
-    case ICRC_CHECK_AUTOMATIC:
-        return is_fast ? ICRC_SAMPLE_INTERVAL : 1;
-    case ICRC_CHECK_SAMPLE:
-        return ICRC_SAMPLE_INTERVAL;
-    default:
-        return host->edge.check_icrc == ICRC_CHECK_ALL;
-    }
-}
-
-void symptoms_init(struct symptoms *symptoms, const struct port *port,
-                   const struct scenario *scenario, uint32_t host)
-{
-    const struct host_spec *spec = &scenario->hosts[host];
-    const struct switch_settings *access = scenario_access_settings(scenario, host);
-    const struct classes *classes = &access->classes;
-    unsigned lossless = lossless_priorities(access);
-    picos outside = spec->attach.kind == ATTACH_PCI ? NIC_ALLOWANCE : SOFTWARE_ALLOWANCE;
-    uint64_t interval = icrc_interval(spec);
-    *symptoms = (struct symptoms){.until_icrc_check = interval ? 1 : UINT64_MAX,
-                                  .icrc_interval = interval,
-                                  .lossy = lossless ? ALL_PRIORITIES & ~lossless : 0,
-                                  .classes = classes,
-                                  .remarked = *classes,
-                                  .port = port,
-                                  .allowance = access->pfc.response_delay +
-                                               (picos)((double)outside / scenario->dilation)};
-    if (spec->edge.dscp != AUTOMATIC)
-        memset(symptoms->remarked.of_dscp, classes->of_dscp[spec->edge.dscp], DSCP_VALUES);
-}
 
 uint64_t symptoms_count(const struct symptoms *symptoms, enum symptom symptom)
 {

@@ -1,4 +1,4 @@
-#include "diagnosis/remedies.h"
+#include "telemetry/remedies.h"
 
 #include <string.h>
 

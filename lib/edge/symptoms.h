@@ -55,11 +55,6 @@ struct symptoms {
     struct xoff xoffs[PRIORITIES];
 };
 
-struct scenario;
-
-void symptoms_init(struct symptoms *symptoms, const struct port *port,
-                   const struct scenario *scenario, uint32_t host);
-
 uint64_t symptoms_count(const struct symptoms *symptoms, enum symptom symptom);
 
 /* Now and then even a host that obeys seems not to, because we were late with the XOFF. */

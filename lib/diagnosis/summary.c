@@ -1,8 +1,8 @@
-#include "telemetry/preflight_summary.h"
+#include "diagnosis/summary.h"
 
 #include <string.h>
 
-#include "diagnosis/symptoms.h"
+#include "edge/symptoms.h"
 #include "telemetry/cells.h"
 #include "telemetry/result.h"
 #include "telemetry/summary.h"
