@@ -30,10 +30,44 @@ if get_option('fuzz')
   add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
 endif
 
+command_folder = get_option('prefix') / get_option('bindir')
+library_folder = get_option('prefix') / get_option('libdir') / 'rocelab'
+data_folder = get_option('prefix') / get_option('datadir')
+shared_folder = data_folder / 'rocelab'
+
+# The installed parts find each other by relative paths, so that they can be moved together.
+way = {}
+foreach name, ends : {
+  'command to libraries': [command_folder, library_folder],
+  'command to shared': [command_folder, shared_folder],
+  'testbed to command': [shared_folder / 'testbed', command_folder],
+}
+  found = run_command('realpath', '-ms', '--relative-to', ends, check: true)
+  way += {name: found.stdout().strip()}
+endforeach
+
 subdir('config/presets')
 subdir('lib')
 subdir('drivers')
 subdir('app')
+
+# As in the source tree, so that the manual's paths and links hold.
+install_data('README.md', install_dir: shared_folder)
+install_subdir('config', install_dir: shared_folder, exclude_files: 'presets/meson.build')
+install_subdir('doc', install_dir: shared_folder)
+install_subdir('tests/data', install_dir: shared_folder / 'tests')
+install_subdir(
+  'testbed',
+  install_dir: shared_folder,
+  exclude_files: ['box', 'build'], # these need the source tree
+  exclude_directories: 'package',
+)
+install_symlink(
+  'rocelab',
+  install_dir: shared_folder / 'testbed',
+  pointing_to: way['testbed to command'] / 'rocelab',
+)
+
 if get_option('tests')
   subdir('tests')
   subdir('tests/clock')

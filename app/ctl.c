@@ -90,6 +90,6 @@ const struct verb ctl_verb = {
                "  set KEY=VALUE...          change switches, as in switch.pfc.enabled=false\n"
                "  fault KEY=VALUE...        add a fault, as in 'link=h1->s0' loss=1% end=2s\n"
                "  clear [NUMBER]            end that fault, or all that were added\n"
-               "  capture FILE              start a capture, with the options above\n"
+               "  capture FILE              start a capture, as the --capture options say\n"
                "  end-capture               end it\n"
                "  map, act KEY=VALUE...     the fabric controller's hot spots, and its actions\n"};

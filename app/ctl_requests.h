@@ -12,6 +12,7 @@ struct request {
     /* Adds its keys. NULL if it has none. */
     int (*fill)(const struct options *options, json_t *request, struct problem *problem);
     uint64_t accepts;
+    const char *keys_under; /* for completion: where in a scenario its keys are; or NULL */
 };
 
 extern const struct request ctl_requests[];

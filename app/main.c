@@ -1,14 +1,16 @@
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "host/installation.h"
 #include "options.h"
 #include "telemetry/table.h"
 
 /* clang-format off */
-static const struct verb *const verbs[] = {
+const struct verb *const verbs[] = {
     &run_verb,
     &sim_verb,
     &exec_verb,
@@ -23,18 +25,41 @@ static const struct verb *const verbs[] = {
     &import_verb,
     &train_verb,
     &reference_verb,
+    NULL,
 };
 /* clang-format on */
 
+const struct verb *verb_named(const char *name)
+{
+    const struct verb *const *verb = verbs;
+    while (*verb && strcmp((*verb)->name, name) != 0)
+        verb++;
+    return *verb;
+}
+
+/* For someone who has no source tree to look in. */
+static void print_where_installed(FILE *out, const char *opening)
+{
+    char folder[PATH_MAX];
+    if (installation_find_shared(folder))
+        fprintf(out, "%sconfig/, doc/ and testbed/ are in %s\n", opening, folder);
+}
+
+static bool names_shipped_file(const char *message)
+{
+    return fnmatch("*[ `\"]@(config|doc|testbed|tests/data)/*", message, FNM_EXTMATCH) == 0;
+}
+
 static void print_usage(FILE *out)
 {
-    fputs("rocelab: a software switch for RoCEv2, lossless or lossy\n\n", out);
-    for (size_t i = 0; i < COUNT_OF(verbs); i++)
-        fprintf(out, "  rocelab %s %-*s %s\n", verbs[i]->name, 21 - (int)strlen(verbs[i]->name),
-                verbs[i]->operand, verbs[i]->help);
+    fputs("rocelab: " ROCELAB_SUMMARY "\n\n", out);
+    for (const struct verb *const *verb = verbs; *verb; verb++)
+        fprintf(out, "  rocelab %s %-*s %s\n", (*verb)->name, 21 - (int)strlen((*verb)->name),
+                (*verb)->operand, (*verb)->help);
     fputs(
         "\n`rocelab VERB --help` lists a verb's options; `rocelab --version` gives the version.\n",
         out);
+    print_where_installed(out, "For examples, the manual and labs: ");
 }
 
 static int perform(const struct verb *verb, char **arguments, struct problem *problem)
@@ -56,9 +81,8 @@ static int dispatch(char **arguments, struct problem *problem)
         print_usage(stderr);
         return EXIT_BAD_INPUT;
     }
-    for (size_t i = 0; i < COUNT_OF(verbs); i++)
-        if (strcmp(word, verbs[i]->name) == 0)
-            return perform(verbs[i], arguments + 1, problem);
+    if (verb_named(word))
+        return perform(verb_named(word), arguments + 1, problem);
     if (strcmp(word, "--version") == 0)
         puts("rocelab " ROCELAB_VERSION);
     else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0)
@@ -89,5 +113,7 @@ int main(int count, char **arguments)
     fputs("rocelab: ", stderr);
     print_plain(stderr, problem.text);
     fputc('\n', stderr);
+    if (names_shipped_file(problem.text))
+        print_where_installed(stderr, "rocelab: ");
     return EXIT_BAD_INPUT;
 }

@@ -19,6 +19,11 @@ app_sources = files(
   'port_settings.c',
   'preflight.c',
   'reference.c',
+  'reference/completion.c',
+  'reference/details.c',
+  'reference/key_completion.c',
+  'reference/man.c',
+  'reference/roff.c',
   'run.c',
   'selftest.c',
   'sim.c',
@@ -38,3 +43,26 @@ rocelab = executable(
   link_depends: [clock_library, verbs_shim],
   install: true,
 )
+
+man_pages = [
+  custom_target(
+    output: 'man1',
+    command: [find_program('write-man-pages'), rocelab, '@OUTPUT@'],
+    install: true,
+    install_dir: get_option('mandir'),
+  ),
+  custom_target(
+    output: 'rocelab-scenario.5',
+    command: [rocelab, 'reference', 'man', 'scenario'],
+    capture: true,
+    install: true,
+    install_dir: get_option('mandir') / 'man5',
+  ),
+]
+
+install_data(
+  'completion/rocelab.bash',
+  rename: 'rocelab',
+  install_dir: data_folder / 'bash-completion/completions',
+)
+install_data('completion/_rocelab', install_dir: data_folder / 'zsh' / get_option('zsh_folder'))

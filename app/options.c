@@ -47,7 +47,17 @@ const char *option_name(enum option_id id)
     return descriptions[id].name;
 }
 
-static bool accepts(const struct verb *verb, int id)
+const char *option_placeholder(enum option_id id)
+{
+    return descriptions[id].value;
+}
+
+const char *option_help(const struct verb *verb, enum option_id id)
+{
+    return id == OPTION_PROGRAM && verb->program_help ? verb->program_help : descriptions[id].help;
+}
+
+bool verb_accepts(const struct verb *verb, enum option_id id)
 {
     return id == OPTION_HELP || (verb->accepts & TAKES(id));
 }
@@ -58,29 +68,27 @@ void options_print_help(FILE *out, const struct verb *verb)
             *verb->operand ? " " : "", verb->help);
     for (int id = 0; id < OPTION_IDS; id++) {
         const char *value = descriptions[id].value;
-        if (accepts(verb, id))
+        if (verb_accepts(verb, id))
             fprintf(out, "  %s %-*s %s\n", descriptions[id].name,
                     24 - (int)strlen(descriptions[id].name), value ? value : "",
-                    id == OPTION_PROGRAM && verb->program_help ? verb->program_help
-                                                               : descriptions[id].help);
+                    option_help(verb, id));
     }
-    if (accepts(verb, OPTION_WIRE))
-        fputs("\nWith --wire, KEY may be rate, delay, loss, bottleneck, pfc or ecn.\n", out);
+    if (verb_accepts(verb, OPTION_WIRE))
+        fputs("\n" WIRE_KEYS_HELP "\n", out);
     if (verb->details)
         fprintf(out, "\n%s", verb->details);
 }
 
-static int find_option(const struct verb *verb, const char *word, struct problem *problem)
+int verb_find_option(const struct verb *verb, const char *word)
 {
     size_t length = strcspn(word, "=");
     if (strcmp(word, "-h") == 0)
         return OPTION_HELP;
     for (int id = 0; id < OPTION_IDS; id++)
-        if (accepts(verb, id) && strlen(descriptions[id].name) == length &&
+        if (verb_accepts(verb, id) && strlen(descriptions[id].name) == length &&
             strncmp(word, descriptions[id].name, length) == 0)
             return id;
-    return FAIL(problem, "%s takes no %.*s; see `rocelab %s --help`", verb->name, (int)length, word,
-                verb->name);
+    return -1;
 }
 
 /* Moves `*at` to the last word that the option uses. */
@@ -106,7 +114,7 @@ static int take_operand(struct options *options, const struct verb *verb, const 
     if (options->operand && !verb->takes_further)
         return FAIL(problem, "%s takes one %s, not \"%s\" as well; %ssee `rocelab %s --help`",
                     verb->name, verb->operand, word,
-                    accepts(verb, OPTION_PROGRAM) ? "put -- before a program, and " : "",
+                    verb_accepts(verb, OPTION_PROGRAM) ? "put -- before a program, and " : "",
                     verb->name);
     if (options->operand)
         options->further.words[options->further.count++] = word;
@@ -137,7 +145,7 @@ static int check_options(struct options *options, const struct verb *verb, struc
     options->workers = (uint32_t)workers;
     options->report = option_value(options, OPTION_REPORT);
     for (int id = OPTION_CAPTURE_LINK; id <= OPTION_CAPTURE_RING; id++)
-        if (has_option(options, id) && accepts(verb, OPTION_CAPTURE) &&
+        if (has_option(options, id) && verb_accepts(verb, OPTION_CAPTURE) &&
             !has_option(options, OPTION_CAPTURE))
             return FAIL(problem, "%s: add --capture FILE to say where to record",
                         descriptions[id].name);
@@ -148,7 +156,7 @@ static int check_options(struct options *options, const struct verb *verb, struc
     if (*verb->operand && *verb->operand != '[' && !options->operand &&
         !has_option(options, OPTION_WIRE) && !has_option(options, OPTION_HELP))
         return FAIL(problem, "%s needs %s%s; see `rocelab %s --help`", verb->name, verb->operand,
-                    accepts(verb, OPTION_WIRE) ? " or --wire" : "", verb->name);
+                    verb_accepts(verb, OPTION_WIRE) ? " or --wire" : "", verb->name);
     return 0;
 }
 
@@ -171,8 +179,11 @@ int options_parse(struct options *options, const struct verb *verb, char **argum
                 return -1;
             continue;
         }
-        int id = find_option(verb, *at, problem);
-        if (id < 0 || take_option(options, id, &at, problem))
+        int id = verb_find_option(verb, *at);
+        if (id < 0)
+            return FAIL(problem, "%s takes no %.*s; see `rocelab %s --help`", verb->name,
+                        (int)strcspn(*at, "="), *at, verb->name);
+        if (take_option(options, id, &at, problem))
             return -1;
         if (id == OPTION_PROGRAM)
             options->program = at;

@@ -7,6 +7,9 @@
 
 #include "core/problem.h"
 
+#define ROCELAB_SUMMARY "a software switch for RoCEv2, lossless or lossy"
+#define WIRE_KEYS_HELP "With --wire, KEY may be rate, delay, loss, bottleneck, pfc or ecn."
+
 enum exit_status {
     EXIT_DONE = 0,
     EXIT_EXPERIMENT_FAILED = 1,
@@ -71,7 +74,7 @@ struct verb {
     int (*perform)(const struct options *options, struct problem *problem);
     const char *program_help; /* if it is not the usual */
     bool takes_further;
-    const char *details; /* ends its --help; or NULL */
+    const char *details; /* ends its --help, or NULL; reference/details.h has the form of rows */
 };
 
 extern const struct verb run_verb;
@@ -89,6 +92,16 @@ extern const struct verb import_verb;
 extern const struct verb train_verb;
 extern const struct verb reference_verb;
 
+/* Ends with NULL. */
+extern const struct verb *const verbs[];
+
+/* NULL if there is none. */
+const struct verb *verb_named(const char *name);
+bool verb_accepts(const struct verb *verb, enum option_id id);
+
+/* `word` may end in =VALUE. Returns -1 if the verb has no such option. */
+int verb_find_option(const struct verb *verb, const char *word);
+
 /* `arguments` follows the verb and ends with NULL. Release the options even after a failure. */
 int options_parse(struct options *options, const struct verb *verb, char **arguments,
                   struct problem *problem);
@@ -96,6 +109,8 @@ void options_release(struct options *options);
 void options_print_help(FILE *out, const struct verb *verb);
 
 const char *option_name(enum option_id id);
+const char *option_placeholder(enum option_id id); /* for its value; NULL if it takes none */
+const char *option_help(const struct verb *verb, enum option_id id);
 
 /* Reads a number from 1 to `most`. `*count` is left as it is if the option was not given. */
 int option_count(const struct options *options, enum option_id id, long most, long *count,

@@ -7,6 +7,8 @@
 #include "edge/symptoms.h"
 #include "input.h"
 #include "nic/counters.h"
+#include "reference/completion.h"
+#include "reference/man.h"
 #include "scenario/preset.h"
 #include "telemetry/reading_text.h"
 #include "telemetry/totals.h"
@@ -52,33 +54,69 @@ static void print_counters(void)
     print_reasons("`fidelity.outside`: losses outside it", DROP_FIRST_OUTSIDE, DROP_REASONS);
 }
 
+static void print_settings(void)
+{
+    puts("# Settings\n\nMade by `rocelab reference settings`. "
+         "[Scenarios](scenarios.md) explains units and names.\n");
+    reference_write_settings(stdout);
+}
+
+static void print_presets(void)
+{
+    puts("# Presets\n\nMade by `rocelab reference presets`. "
+         "[Presets](presets.md) explains their use and their limits.");
+    presets_write_reference(stdout);
+}
+
+static void print_schema(void)
+{
+    json_t *schema = reference_schema();
+    print_json(schema);
+    json_decref(schema);
+}
+
 static int reference(const struct options *options, struct problem *problem)
 {
-    if (strcmp(options->operand, "settings") == 0) {
-        puts("# Settings\n\nMade by `rocelab reference settings`. "
-             "[Scenarios](scenarios.md) explains units and names.\n");
-        reference_write_settings(stdout);
-    } else if (strcmp(options->operand, "counters") == 0) {
+    const char *topic = options->operand;
+    const struct word_list *further = &options->further;
+    size_t most = strcmp(topic, "man") == 0;
+    if (further->count > most || (options->program && strcmp(topic, "completions") != 0))
+        return FAIL(problem, "reference %s takes no \"%s\"; see `rocelab reference --help`", topic,
+                    further->count > most ? further->words[most] : "--");
+    if (strcmp(topic, "settings") == 0)
+        print_settings();
+    else if (strcmp(topic, "counters") == 0)
         print_counters();
-    } else if (strcmp(options->operand, "metrics") == 0) {
+    else if (strcmp(topic, "metrics") == 0)
         reading_print_reference(stdout);
-    } else if (strcmp(options->operand, "presets") == 0) {
-        puts("# Presets\n\nMade by `rocelab reference presets`. "
-             "[Presets](presets.md) explains their use and their limits.");
-        presets_write_reference(stdout);
-    } else if (strcmp(options->operand, "schema") == 0) {
-        json_t *schema = reference_schema();
-        print_json(schema);
-        json_decref(schema);
-    } else {
-        return FAIL(
-            problem,
-            "there is no topic \"%s\"; ask for settings, counters, metrics, presets or schema",
-            options->operand);
-    }
+    else if (strcmp(topic, "presets") == 0)
+        print_presets();
+    else if (strcmp(topic, "schema") == 0)
+        print_schema();
+    else if (strcmp(topic, "completions") == 0)
+        completion_print(options->program);
+    else if (strcmp(topic, "man") == 0)
+        return man_print(further->count ? further->words[0] : NULL, problem);
+    else
+        return FAIL(problem,
+                    "there is no topic \"%s\"; ask for settings, counters, metrics, presets, "
+                    "schema, man or completions",
+                    topic);
     return EXIT_DONE;
 }
 
 const struct verb reference_verb = {
-    "reference", "TOPIC", "Print the `settings`, `counters`, `metrics`, `presets` or JSON `schema`",
-    0, reference};
+    "reference",
+    "TOPIC",
+    "Print a part of the reference, such as the settings or their JSON Schema",
+    TAKES(OPTION_PROGRAM),
+    reference,
+    .program_help = "for completions: what has been typed after rocelab",
+    .takes_further = true,
+    .details = "  settings      every key of a scenario, with its values and default\n"
+               "  counters      the counters of a result, and the reasons for drops\n"
+               "  metrics       what a running fabric gives to Prometheus\n"
+               "  presets       the built-in devices and fabrics, with their sources\n"
+               "  schema        the JSON Schema of scenarios\n"
+               "  man [PAGE]    the man page of rocelab, of a verb, or of a scenario\n"
+               "  completions   what a shell may offer for the last word after --\n"};

@@ -9,6 +9,7 @@ host_sources = files(
   'host/heap_bytes.c',
   'host/helper_thread.c',
   'host/hpcc_files.c',
+  'host/installation.c',
   'host/interface.c',
   'host/ip.c',
   'host/isolate.c',
@@ -74,6 +75,12 @@ dpdk_sources = files(
   'dpdk/telemetry.c',
   'dpdk/worker.c',
 )
+
+install_paths = configuration_data()
+install_paths.set_quoted('LIBRARIES_FROM_COMMAND', way['command to libraries'])
+install_paths.set_quoted('SHARED_FROM_COMMAND', way['command to shared'])
+install_paths.set_quoted('SHARED_FOLDER', shared_folder)
+configure_file(output: 'install_paths.h', configuration: install_paths)
 
 host_needs = [
   model,

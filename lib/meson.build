@@ -237,3 +237,9 @@ model = declare_dependency(
 )
 
 install_headers('include/rocelab/cc.h', subdir: 'rocelab')
+import('pkgconfig').generate(
+  name: 'rocelab',
+  description: 'The header for congestion controllers that rocelab loads as plug-ins',
+  extra_cflags: '-ffp-contract=off',
+  install_dir: data_folder / 'pkgconfig',
+)

@@ -20,5 +20,5 @@ clock_library = shared_library(
   gnu_symbol_visibility: 'hidden',
   override_options: ['b_sanitize=none', 'b_lto=false'],
   install: true,
-  install_dir: 'lib/rocelab',
+  install_dir: library_folder,
 )

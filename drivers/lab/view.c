@@ -3,11 +3,11 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "host/installation.h"
 #include "lab/sites.h"
 
 #define CLASSES "/sys/class"
@@ -22,21 +22,15 @@ static int copy_mount(const char *folder, const char *name)
     return open_tree(AT_FDCWD, path, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
 }
 
-/* From where it is built, or where it is installed. */
-static int find_library(const char *built_in, const char *name, struct problem *problem)
+static int mount_library(const char *driver, struct problem *problem)
 {
-    char self[PATH_MAX] = "";
-    char built[128];
-    char installed[128];
-    const char *folder =
-        readlink("/proc/self/exe", self, sizeof(self) - 1) > 0 ? dirname(self) : ".";
-    snprintf(built, sizeof(built), "../drivers/%s/%s", built_in, name);
-    snprintf(installed, sizeof(installed), "../lib/rocelab/%s", name);
-    int found = copy_mount(folder, built);
-    if (found < 0 && (found = copy_mount(folder, installed)) < 0)
-        return FAIL(problem, "cannot use %s/%s or %s (%s); build or install all of rocelab", folder,
-                    built, installed, strerror(errno));
-    return found;
+    char path[PATH_MAX];
+    if (installation_find_library(driver, path, problem))
+        return -1;
+    int found = copy_mount("", path);
+    return found < 0 ? FAIL(problem, "cannot mount %s (%s); install rocelab where you can read it",
+                            path, strerror(errno))
+                     : found;
 }
 
 int view_gather(struct view *view, const char *fabric_folder, const char *site,
@@ -46,8 +40,8 @@ int view_gather(struct view *view, const char *fabric_folder, const char *site,
         (view->hosts = copy_mount(fabric_folder, HOSTS_FILE_NAME)) < 0)
         return FAIL(problem, "cannot use %s (%s); start the fabric again", fabric_folder,
                     strerror(errno));
-    return (view->shim = find_library("verbs", "librocelab-verbs.so", problem)) < 0 ||
-                   (view->clock = find_library("clock", "librocelab-clock.so", problem)) < 0
+    return (view->shim = mount_library("verbs", problem)) < 0 ||
+                   (view->clock = mount_library("clock", problem)) < 0
                ? -1
                : 0;
 }

@@ -4,7 +4,10 @@ set -euo pipefail
 
 here=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
 build=$(readlink -m "${BUILD:-$here/../../build}")
-export ROCELAB=${ROCELAB:-$build/app/rocelab}
+# shellcheck source=testbed/command.sh
+source "$here/../command.sh"
+[[ ! ${BUILD:-} ]] || rocelab=${ROCELAB:-$build/app/rocelab}
+export ROCELAB=$rocelab
 
 refuse() {
     echo "${0##*/}: $*" >&2
