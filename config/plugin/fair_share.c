@@ -4,6 +4,8 @@
  *
  *   cc -shared -fPIC -O2 -I lib/include config/plugin/fair_share.c -o fair_share.so
  *   rocelab sim config/incast.json --set nic.cc=plugin --set nic.plugin.path=fair_share.so
+ *
+ * With rocelab installed, put $(pkg-config --cflags rocelab) in place of -I lib/include.
  */
 #include <rocelab/cc.h>
 
