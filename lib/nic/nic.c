@@ -22,7 +22,10 @@ static bool is_from_peer(const struct qp *qp, const struct headers *headers)
 static bool is_of_service(const struct qp *qp, uint8_t opcode)
 {
     unsigned service = opcode & OPCODE_SERVICE_MASK;
-    return service == qp->opcodes || (service == OPCODES_OF_SELECTIVE && qp_is_selective(qp)) ||
+    /* Reductions, grants and edges have opcodes in that range too, which acknowledge nothing. */
+    return service == qp->opcodes ||
+           (service == OPCODES_OF_SELECTIVE && qp_is_selective(qp) &&
+            (opcodes[opcode].traits & OPCODE_RELIABLE)) ||
            (opcode == OPCODE_GRANT && qp->settings.has_credits) ||
            (opcode == OPCODE_CNP && qp->type != QP_UD);
 }

@@ -278,6 +278,20 @@ TEST(a_failed_queue_pair_keeps_no_early_packets)
     bench_close(bench);
 }
 
+TEST(our_other_opcodes_in_its_range_acknowledge_nothing)
+{
+    struct bench *bench = BENCH(.nic = "'recovery': 'selective'", .scripted = true);
+    struct job *job = post(bench->a, WORK_WRITE, 0, MTU);
+    for (unsigned opcode = OPCODE_OPERANDS; opcode <= OPCODE_EDGE_REPORT; opcode++) {
+        INJECT(bench, 0, (uint8_t)opcode);
+        assert_pending(job);
+        assert_int_equal(counter(bench->a, NIC_STRAY_PACKETS), opcode - OPCODE_OPERANDS + 1);
+    }
+    INJECT(bench, 0, OPCODE_SELECTIVE_ACKNOWLEDGE);
+    assert_outcome(job, WORK_OK);
+    bench_close(bench);
+}
+
 RUN_TESTS(cmocka_unit_test(each_loss_resends_one_packet_without_a_timeout),
           cmocka_unit_test(a_lost_request_or_atomic_result_is_repaired_without_a_timeout),
           cmocka_unit_test(a_lost_last_ack_costs_a_probe_and_no_payload),
@@ -294,4 +308,5 @@ RUN_TESTS(cmocka_unit_test(each_loss_resends_one_packet_without_a_timeout),
           cmocka_unit_test(a_lost_rnr_nak_for_a_packet_that_came_early_costs_no_timeout),
           cmocka_unit_test(a_late_response_does_not_cut_an_rnr_wait_short),
           cmocka_unit_test(a_refused_packet_whose_copy_got_through_is_not_sent_again),
-          cmocka_unit_test(a_failed_queue_pair_keeps_no_early_packets))
+          cmocka_unit_test(a_failed_queue_pair_keeps_no_early_packets),
+          cmocka_unit_test(our_other_opcodes_in_its_range_acknowledge_nothing))
