@@ -66,10 +66,28 @@ static void follow_stream(struct peer *peer, picos now)
     event_arm(&preflight->step, now);
 }
 
+/* By now the ports are open. */
+static void open_watch(struct event *event, picos now)
+{
+    struct preflight *preflight = CONTAINER_OF(event, struct preflight, opening);
+    struct preflight_driver *driver = preflight->driver;
+    event_cancel(event);
+    driver->real_time(driver, now);
+    for (struct peer *peer = preflight->peers; peer < preflight->peers + preflight->peer_count;
+         peer++) {
+        peer->port = driver->describe_port(driver, peer->edge, peer->host);
+        peer->timing = trial_timing_for(peer->port.link_rate, peer->edge->port.link.rate,
+                                        preflight->fabric->scenario->dilation);
+    }
+}
+
 static void see(struct link_watcher *watcher, const struct frame *frame, picos now)
 {
     struct peer *peer = CONTAINER_OF(watcher, struct peer, watcher);
     const struct headers *headers = &frame->headers;
+    /* A frame at time zero may come first. */
+    if (event_is_pending(&peer->preflight->opening))
+        open_watch(&peer->preflight->opening, now);
     if (!event_is_pending(&peer->preflight->review))
         event_arm(&peer->preflight->review, now + peer->timing.gap);
     if (!(headers->layers & LAYER_ROCE) || !roce_should_be_lossless(&headers->roce))
@@ -151,20 +169,6 @@ static void review(struct event *event, picos now)
     }
     if (is_done)
         course_end(preflight->fabric, RUN_STOPPED);
-}
-
-/* By now the ports are open. */
-static void open_watch(struct event *event, picos now)
-{
-    struct preflight *preflight = CONTAINER_OF(event, struct preflight, opening);
-    struct preflight_driver *driver = preflight->driver;
-    driver->real_time(driver, now);
-    for (struct peer *peer = preflight->peers; peer < preflight->peers + preflight->peer_count;
-         peer++) {
-        peer->port = driver->describe_port(driver, peer->edge, peer->host);
-        peer->timing = trial_timing_for(peer->port.link_rate, peer->edge->port.link.rate,
-                                        preflight->fabric->scenario->dilation);
-    }
 }
 
 int preflight_fit(struct preflight *preflight, struct fabric *fabric,

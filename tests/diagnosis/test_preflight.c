@@ -37,6 +37,7 @@ struct stage {
     struct random random;
     picos stall, stall_period;
     int64_t bottleneck; /* towards h0, if any */
+    bool starts_at_zero;
 };
 
 static const struct script good = {{OPCODE_WRITE_MIDDLE, TOS_LOSSLESS, .payload = 1024, .qp = 17},
@@ -142,7 +143,7 @@ static struct rig *perform(struct stage *stage, struct script h1, const char *se
         event_init(&player->tick, &shard->events, play);
         require(shard_reserve_events(shard));
         if (!player->script.is_silent)
-            event_arm(&player->tick, MICROSECOND);
+            event_arm(&player->tick, stage->starts_at_zero ? 0 : MICROSECOND);
     }
     findings_add(&stage->preflight, rig_run(rig)->result);
     return rig;
@@ -364,6 +365,21 @@ TEST(a_silent_host_is_waited_for_and_is_not_tested)
     assert_ends(rig, false, false);
 }
 
+/* The seed decides whether the frame or the preflight's own first event comes first. */
+TEST(a_frame_at_time_zero_is_not_yet_a_stream)
+{
+    for (int seed = 0; seed < 16; seed++) {
+        struct stage stage = {.starts_at_zero = true};
+        char settings[40];
+        snprintf(settings, sizeof(settings), "'stop': '1ms', 'seed': %d", seed);
+        struct rig *rig = perform(&stage, good, settings);
+        assert_null(stage.preflight.on_trial);
+        assert_memory_equal(&stage.preflight.peers[1].own_priority, &(struct trial_tally){0},
+                            sizeof(struct trial_tally));
+        rig_free(rig);
+    }
+}
+
 TEST_GROUP(
     test_preflight, cmocka_unit_test(hosts_that_obey_pass_and_are_held_as_a_400g_nic_needs),
     cmocka_unit_test(a_host_that_ignores_xoff_fails_and_gets_commands_to_paste),
@@ -377,4 +393,5 @@ TEST_GROUP(
     cmocka_unit_test(unmarked_roce_fails_and_its_xoff_is_not_guessed_at),
     cmocka_unit_test(a_path_mtu_must_fit_every_port_and_be_agreed),
     cmocka_unit_test(a_host_on_roce_v1_is_sent_to_its_gids),
-    cmocka_unit_test(a_silent_host_is_waited_for_and_is_not_tested))
+    cmocka_unit_test(a_silent_host_is_waited_for_and_is_not_tested),
+    cmocka_unit_test(a_frame_at_time_zero_is_not_yet_a_stream))
