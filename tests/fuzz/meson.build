@@ -1,12 +1,12 @@
 # Each is NAME.c, with what else it needs.
 fuzz_targets = {
   'capture': [],
-  'connection_manager': [],
+  'connection_manager': ['forgery.c', '../transport/bench.c'],
   'control': [],
-  'frame': [],
+  'frame': ['forgery.c', 'frame_wire.c'],
   'import': [],
   'scenario': [],
-  'transport': [],
+  'transport': ['forgery.c', 'transport_guard.c', '../transport/bench.c'],
   'verbs': [],
 }
 

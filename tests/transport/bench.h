@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "rig.h"
+#include "../unit/rig.h"
 #include "wire/opcode.h"
 
 #define BASE UINT64_C(0x7f0000001000) /* the address by which work names an end's memory */
