@@ -1,7 +1,7 @@
 /* An edge that runs ahead: one event handles many frames, each at its own time. */
 #include "core/port_events.h"
 #include "core/train.h"
-#include "edge/edge.h"
+#include "edge/waiting.h"
 
 /* The last time at which no new pause can have reached it. */
 static picos last_safe_time(const struct edge *edge, picos now)
@@ -60,10 +60,8 @@ OUT_OF_LINE HOT_PATH static void queue_sequels(struct edge *edge, const struct f
             continue;
         }
         frame->priority = priority;
-        frame->order = edge->order++;
-        gauge_add(&port->queued, bytes, now);
-        frame_queue_push(&edge->queues[priority], frame);
-        port->waiting |= 1U << priority;
+        waiting_count(edge, frame, bytes, now);
+        waiting_join(edge, frame, priority);
     }
 }
 

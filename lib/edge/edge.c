@@ -2,6 +2,7 @@
 
 #include "core/port_events.h"
 #include "edge/stand_in.h"
+#include "edge/waiting.h"
 
 int64_t edge_queue_limit(int64_t setting, bool can_push_back)
 {
@@ -23,8 +24,7 @@ inline bool edge_admit(struct edge *edge, struct frame *frame, picos now)
         return false;
     }
     frame->priority = classify(edge->classes, &frame->headers);
-    frame->order = edge->order++;
-    gauge_add(&edge->port.queued, stored_bytes(frame->length), now);
+    waiting_count(edge, frame, stored_bytes(frame->length), now);
     return true;
 }
 
@@ -39,8 +39,7 @@ OUT_OF_LINE HOT_PATH static void wait_for_link(struct edge *edge, struct frame *
 {
     if (!edge_admit(edge, frame, now))
         return;
-    frame_queue_push(&edge->queues[frame->priority], frame);
-    edge->port.waiting |= 1U << frame->priority;
+    waiting_join(edge, frame, frame->priority);
     port_kick(&edge->port, now);
 }
 
