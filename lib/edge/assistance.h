@@ -1,20 +1,9 @@
 /* What the parts of a stand-in call in each other. Nothing outside lib/edge includes this. */
 #pragma once
 
+#include "core/frame_traits.h"
 #include "edge/stand_in.h"
 #include "nic/path.h"
-#include "wire/opcode.h"
-
-static inline unsigned frame_traits(const struct frame *frame)
-{
-    return opcodes[frame->headers.roce.opcode].traits;
-}
-
-/* As in a NIC, acknowledgements are neither paced nor answered with CNPs. */
-static inline bool carries_work(const struct frame *frame)
-{
-    return frame_traits(frame) & (OPCODE_REQUEST | OPCODE_READ);
-}
 
 static inline struct frame_pool *lane_pool(const struct lane *lane)
 {

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
+#include "core/frame_traits.h"
 #include "core/random.h"
-#include "wire/opcode.h"
 
 enum {
     STREAM_WAYS = 4,
@@ -33,11 +33,6 @@ static struct stream *find_stream(struct observer *observer, uint64_t key)
         if (ways[way].key == key || !ways[way].key)
             return &ways[way];
     return &ways[(key >> 8) % STREAM_WAYS];
-}
-
-static bool is_nak(const struct roce_header *roce, unsigned traits)
-{
-    return (traits & OPCODE_AETH) && syndrome_is_nak(roce->syndrome);
 }
 
 static void remember_nak(struct observer *observer, uint32_t psn)
@@ -120,12 +115,11 @@ static void follow_sender(struct observer *observer, struct frame *frame, unsign
 void observer_enter(struct observer *observer, struct frame *frame)
 {
     const struct roce_header *roce = &frame->headers.roce;
-    unsigned traits = opcodes[roce->opcode].traits;
-    if (USUALLY(traits & (OPCODE_REQUEST | OPCODE_READ))) {
-        follow_sender(observer, frame, traits);
+    if (USUALLY(frame_carries_work(frame))) {
+        follow_sender(observer, frame, frame_traits(frame));
     } else if (roce->opcode == OPCODE_CNP) {
         observer->counters.cnps++;
-    } else if (is_nak(roce, traits)) {
+    } else if (frame_is_nak(frame)) {
         frame->flags |= FRAME_OBSERVED; /* so that it is not taken for one of ours as it leaves */
         observer->counters.naks++;
         remember_nak(observer, roce->psn);
@@ -188,17 +182,16 @@ OUT_OF_LINE static void follow_modelled_sender(struct observer *observer,
 void observer_leave(struct observer *observer, const struct frame *frame)
 {
     const struct headers *headers = &frame->headers;
-    unsigned traits = opcodes[headers->roce.opcode].traits;
+    unsigned traits = frame_traits(frame);
     if (RARELY(frame->flags & FRAME_CORRUPT))
         return;
-    if (USUALLY(traits & (OPCODE_REQUEST | OPCODE_READ))) {
+    if (USUALLY(frame_carries_work(frame))) {
         if (USUALLY(frame->flags & FRAME_OBSERVED))
             follow_receiver(observer, &observer->streams[frame->flow], headers->roce.psn,
                             headers->payload_length, traits);
         else
             follow_modelled_sender(observer, headers, traits);
-    } else if (!(frame->flags & (FRAME_OBSERVED | FRAME_DUPLICATE)) &&
-               is_nak(&headers->roce, traits)) {
+    } else if (!(frame->flags & (FRAME_OBSERVED | FRAME_DUPLICATE)) && frame_is_nak(frame)) {
         remember_nak(observer, headers->roce.psn);
     }
 }

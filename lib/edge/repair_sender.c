@@ -116,9 +116,8 @@ static void time_arrival(struct lane *lane, uint32_t token, picos now)
 void repair_hear_report(struct lane *lane, const struct roce_header *report, picos now)
 {
     struct repair_sender *sender = &lane->sender;
-    uint32_t near = (uint32_t)sender->oldest & PSN_MASK;
-    int64_t expected = sender->oldest + psn_distance(report->psn, near);
-    int64_t latest = sender->oldest + psn_distance(report->latest_psn, near);
+    int64_t expected = sequence_of(report->psn, sender->oldest);
+    int64_t latest = sequence_of(report->latest_psn, sender->oldest);
     while (sender->oldest < MIN(expected, sender->next))
         release_copy(lane, sender->oldest);
     for (uint64_t arrived = report->arrived; arrived; arrived &= arrived - 1)

@@ -103,7 +103,7 @@ static void receive_in_lane(struct lane *lane, struct frame *frame, picos now)
                headers->tos >> 2 != lane->way_back.tos >> 2 ||
                headers->vlan != lane->way_back.vlan))
         lane_learn_way_back(lane, headers);
-    if ((headers->tos & ECN_MASK) == ECN_CE && carries_work(frame) &&
+    if ((headers->tos & ECN_MASK) == ECN_CE && frame_carries_work(frame) &&
         lane->to->settings->cc != CC_NONE)
         notification_marked(lane, now);
     if (frame->flags & FRAME_NUMBERED)

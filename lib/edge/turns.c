@@ -10,9 +10,9 @@ static const struct frame *next_in_lane(struct lane *lane, picos now)
     const struct frame *request = lane->requests.head;
     pace_review(&lane->pace, now);
     bool may_work = lane->pace.next_send <= now;
-    if (lost && (may_work || !carries_work(lost)))
+    if (lost && (may_work || !frame_carries_work(lost)))
         return lost;
-    if (answer && !carries_work(answer))
+    if (answer && !frame_carries_work(answer))
         return answer;
     if (!may_work) {
         if (lost || answer || request)
@@ -132,7 +132,7 @@ static struct frame *take_turn(struct stand_in *stand_in, unsigned priorities, p
     leave_turn(lane);
     const struct frame *next = next_in_lane(lane, now);
     struct frame *frame = next && next->priority == priority ? take_from(lane, next, now) : NULL;
-    if (frame && carries_work(frame))
+    if (frame && frame_carries_work(frame))
         pace_sent(&lane->pace, wire_bytes(frame->length), now);
     lane_review(lane, now);
     return frame;

@@ -76,7 +76,7 @@ static bool post(struct qp *qp, struct frame *frame, int64_t sequence, picos now
     stop_coalescing(responder);
     if (RARELY(!frame))
         return false;
-    if (is_nak(frame))
+    if (frame_is_nak(frame))
         qp_count(qp, NIC_NAKS_SENT);
     if (!responder->answers || sequence < responder->answers->sequence) {
         send_ready(qp, frame, now);

@@ -114,7 +114,7 @@ OUT_OF_LINE bool completer_place(struct qp *qp, struct frame *frame, int64_t seq
     struct batch *unwritten = &qp->requester.unwritten;
     struct work *work = requester_work_at(qp, sequence);
     uint32_t offset = (uint32_t)(sequence - work->first) * qp_mtu(qp);
-    if (work->kind == WORK_READ && (traits_of(frame) & OPCODE_READ) &&
+    if (work->kind == WORK_READ && (frame_traits(frame) & OPCODE_READ) &&
         frame->headers.payload_length == MIN(work->length - offset, qp_mtu(qp))) {
         /* A batch is for one READ, so that a failure names the right one. */
         if (unwritten->count && unwritten->frames.head->target != work &&
@@ -127,7 +127,7 @@ OUT_OF_LINE bool completer_place(struct qp *qp, struct frame *frame, int64_t seq
     }
     uint64_t original = frame->headers.roce.operand;
     enum work_status status = WORK_BAD_RESPONSE;
-    if (work->kind > WORK_READ && (traits_of(frame) & OPCODE_ATOMIC_ACK))
+    if (work->kind > WORK_READ && (frame_traits(frame) & OPCODE_ATOMIC_ACK))
         status = payload_write(qp, extent_of(work, ACCESS_LOCAL_WRITE), 0, &original, ATOMIC_BYTES)
                      ? WORK_OK
                      : WORK_LOCAL_PROTECTION_ERROR;

@@ -53,7 +53,7 @@ static void fill_for_request(struct qp *qp, const struct frame *frame, struct tr
         trailer->cc = pace_of(qp)->algorithm;
         trailer->settings = cc_values_of(qp->nic->settings, qp->nic->settings->cc);
     }
-    if (settings->deadline != NEVER && (traits_of(frame) & OPCODE_STARTS))
+    if (settings->deadline != NEVER && (frame_traits(frame) & OPCODE_STARTS))
         qp->extras.due = (settings->epoch == NEVER ? now : settings->epoch) + settings->deadline;
     if (qp->extras.due != NEVER)
         set_deadline(trailer, to_nanoseconds(qp->extras.due));
@@ -73,7 +73,7 @@ OUT_OF_LINE void extras_add_to_data(struct qp *qp, struct frame *frame, picos no
 {
     struct trailer trailer = {0};
     int64_t every = qp->nic->settings->telemetry_every;
-    if (traits_of(frame) & OPCODE_REQUEST)
+    if (frame_traits(frame) & OPCODE_REQUEST)
         fill_for_request(qp, frame, &trailer, now);
     else
         inherit_deadline(qp, &trailer);
@@ -148,7 +148,7 @@ static void tell_controller(struct qp *qp, const struct trailer *trailer, picos 
 
 OUT_OF_LINE void extras_receive(struct qp *qp, struct frame *frame, picos now)
 {
-    unsigned traits = traits_of(frame);
+    unsigned traits = frame_traits(frame);
     bool is_ack = (traits & OPCODE_AETH) && !(traits & OPCODE_READ);
     qp->has_extras = true;
     if (qp->nic->grantor)

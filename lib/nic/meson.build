@@ -32,6 +32,7 @@ nic_sources = files(
   'receive_buffer.c',
   'recovery/go_back.c',
   'recovery/selective.c',
+  'recovery/selective_completer.c',
   'recovery/selective_responder.c',
   'registry.c',
   'requester.c',

@@ -112,8 +112,7 @@ inline void nic_deliver(struct nic *nic, struct qp *qp, struct frame *frame, pic
         drop_frame(&nic->port.refused, DROP_BAD_ICRC, nic_pool(nic), frame, now);
         return;
     }
-    bool carries_work = opcodes[headers->roce.opcode].traits & (OPCODE_REQUEST | OPCODE_READ);
-    if (carries_work && RARELY((headers->tos & ECN_MASK) == ECN_CE))
+    if (frame_carries_work(frame) && RARELY((headers->tos & ECN_MASK) == ECN_CE))
         congestion_marked(qp, now);
     if (!takes_time(qp, frame, now))
         react(qp, frame, now);

@@ -137,8 +137,8 @@ static bool start_recovery(struct qp *qp)
 static bool start_receiving(struct qp *qp)
 {
     const struct qp_settings *settings = &qp->settings;
-    if (!settings->takes_any_mtu &&
-        (settings->mtu < 256 || settings->mtu > 4096 || !powerof2(settings->mtu)))
+    if (!settings->takes_any_mtu && (settings->mtu < SMALLEST_PATH_MTU ||
+                                     settings->mtu > LARGEST_PATH_MTU || !powerof2(settings->mtu)))
         return false;
     if (!start_recovery(qp) || !congestion_start(qp)) {
         free_states(qp);

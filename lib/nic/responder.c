@@ -39,7 +39,7 @@ struct work *responder_receive_at(struct qp *qp, uint32_t number)
 void responder_complete_receive(struct qp *qp, const struct frame *last, uint32_t length, picos now)
 {
     const struct roce_header *roce = &last->headers.roce;
-    unsigned traits = traits_of(last);
+    unsigned traits = frame_traits(last);
     struct work *work = work_queue_pop(&qp->responder.receives);
     work->kind = traits & OPCODE_SEND ? WORK_SEND : WORK_WRITE;
     work->flags = roce->flags & BTH_SOLICITED ? WORK_SOLICITED : 0;
@@ -59,7 +59,7 @@ void responder_complete_receive(struct qp *qp, const struct frame *last, uint32_
 static uint8_t check_form(const struct qp *qp, const struct frame *frame)
 {
     const struct responder *responder = &qp->responder;
-    unsigned traits = traits_of(frame);
+    unsigned traits = frame_traits(frame);
     uint32_t length = frame->headers.payload_length;
     bool follows = traits & OPCODE_STARTS ? !responder->operation
                                           : responder->operation == (traits & OPERATIONS);
@@ -73,7 +73,7 @@ static uint8_t check_write(struct qp *qp, const struct frame *frame)
     struct responder *responder = &qp->responder;
     const struct roce_header *roce = &frame->headers.roce;
     struct segment *target = &responder->target;
-    unsigned traits = traits_of(frame);
+    unsigned traits = frame_traits(frame);
     if (traits & OPCODE_STARTS) {
         *target = (struct segment){roce->address, roce->dma_length, roce->key};
         if (!(qp->settings.access & ACCESS_REMOTE_WRITE) || target->length > LONGEST_MESSAGE)
@@ -120,8 +120,9 @@ static uint8_t check_send(struct qp *qp, const struct frame *frame)
     const struct responder *responder = &qp->responder;
     const struct roce_header *roce = &frame->headers.roce;
     struct work *work = responder->receives.head;
-    if ((traits_of(frame) & OPCODE_PLACEMENT) && (roce->receive_number != work->receives_before ||
-                                                  roce->message_offset != responder->offset))
+    if ((frame_traits(frame) & OPCODE_PLACEMENT) &&
+        (roce->receive_number != work->receives_before ||
+         roce->message_offset != responder->offset))
         return SYNDROME_INVALID_REQUEST;
     if (work->status != WORK_OK)
         return SYNDROME_OPERATIONAL_ERROR;
@@ -133,7 +134,7 @@ static uint8_t check_send(struct qp *qp, const struct frame *frame)
 
 static uint8_t check(struct qp *qp, const struct frame *frame)
 {
-    unsigned traits = traits_of(frame);
+    unsigned traits = frame_traits(frame);
     uint8_t syndrome = traits & OPCODE_WRITE ? check_write(qp, frame) : SYNDROME_ACK;
     if (syndrome == SYNDROME_ACK && (traits & (OPCODE_SEND | OPCODE_IMMEDIATE)))
         syndrome = claim_receive(qp);
@@ -158,7 +159,7 @@ static bool keeps_partial_messages(const struct qp *qp)
 OUT_OF_LINE static uint8_t finish_message(struct qp *qp, const struct frame *last, picos now)
 {
     struct responder *responder = &qp->responder;
-    unsigned traits = traits_of(last);
+    unsigned traits = frame_traits(last);
     uint32_t length = responder->offset + last->headers.payload_length;
     uint8_t syndrome = write_out(qp);
     if (syndrome == SYNDROME_ACK && (traits & OPCODE_INVALIDATES))
@@ -180,7 +181,7 @@ OUT_OF_LINE static uint8_t finish_message(struct qp *qp, const struct frame *las
 static uint8_t take_payload(struct qp *qp, struct frame *frame, picos now)
 {
     struct responder *responder = &qp->responder;
-    unsigned traits = traits_of(frame);
+    unsigned traits = frame_traits(frame);
     uint32_t length = frame->headers.payload_length;
     struct work *receive = traits & OPCODE_SEND ? responder->receives.head : NULL;
     if (traits & OPCODE_STARTS) {
@@ -241,7 +242,7 @@ OUT_OF_LINE void responder_refuse(struct qp *qp, uint8_t syndrome, int64_t seque
 
 bool responder_execute(struct qp *qp, struct frame *frame, picos now)
 {
-    bool carries_payload = traits_of(frame) & OPERATIONS;
+    bool carries_payload = frame_traits(frame) & OPERATIONS;
     uint8_t syndrome = check_form(qp, frame);
     qp->responder.nak_sent = false;
     if (syndrome == SYNDROME_ACK)

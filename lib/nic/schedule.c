@@ -59,7 +59,7 @@ struct frame *qp_next_packet(struct qp *qp, picos now)
         frame = requester_next_packet(qp, now);
         qp->answers_next = true;
     }
-    if (RARELY(qp->has_extras) && frame && (traits_of(frame) & (OPCODE_REQUEST | OPCODE_READ)))
+    if (RARELY(qp->has_extras) && frame && frame_carries_work(frame))
         extras_add_to_data(qp, frame, now);
     if (frame)
         pace_sent(&qp->congestion.pace, wire_bytes(frame->length), now);

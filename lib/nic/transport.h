@@ -1,9 +1,9 @@
 /* What the parts of the transport call in each other. Nothing outside lib/nic includes this. */
 #pragma once
 
+#include "core/frame_traits.h"
 #include "nic/qp.h"
 #include "nic/recovery/recovery.h"
-#include "wire/opcode.h"
 
 static inline bool qp_receives(const struct qp *qp)
 {
@@ -53,19 +53,9 @@ static inline void qp_free_frame(const struct qp *qp, struct frame *frame)
     frame_free(nic_pool(qp->nic), frame);
 }
 
-static inline unsigned traits_of(const struct frame *frame)
-{
-    return opcodes[frame->headers.roce.opcode].traits;
-}
-
-static inline bool is_nak(const struct frame *frame)
-{
-    return (traits_of(frame) & OPCODE_AETH) && syndrome_is_nak(frame->headers.roce.syndrome);
-}
-
 static inline bool is_sequence_nak(const struct frame *frame)
 {
-    return is_nak(frame) && frame->headers.roce.syndrome == SYNDROME_SEQUENCE;
+    return frame_is_nak(frame) && frame->headers.roce.syndrome == SYNDROME_SEQUENCE;
 }
 
 /* nic.c */

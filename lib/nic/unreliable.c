@@ -7,7 +7,7 @@ OUT_OF_LINE void unreliable_receive_connected(struct qp *qp, struct frame *frame
 {
     struct responder *responder = &qp->responder;
     int64_t sequence = sequence_of(frame->headers.roce.psn, responder->expected);
-    bool starts = traits_of(frame) & OPCODE_STARTS;
+    bool starts = frame_traits(frame) & OPCODE_STARTS;
     if (sequence != responder->expected)
         qp_count(qp, NIC_OUT_OF_SEQUENCE);
     /* Any first packet begins anew, and a gap ends the message that it falls in. */

@@ -29,7 +29,7 @@ OUT_OF_LINE static void see_gap(struct qp *qp, picos now)
 HOT_PATH static void request(struct qp *qp, struct frame *frame, int64_t sequence, picos now)
 {
     struct responder *responder = &qp->responder;
-    bool fetches = traits_of(frame) & (OPCODE_READ | OPCODE_ATOMIC);
+    bool fetches = frame_traits(frame) & (OPCODE_READ | OPCODE_ATOMIC);
     if (restarts_messages(qp) && responder->operation && sequence == responder->first)
         responder_abandon_message(qp);
     if (sequence == responder->expected) {
@@ -128,7 +128,7 @@ OUT_OF_LINE static void hear_data(struct qp *qp, struct frame *frame, int64_t se
 HOT_PATH static void response(struct qp *qp, struct frame *frame, int64_t sequence, picos now)
 {
     uint8_t syndrome = frame->headers.roce.syndrome;
-    bool nak = is_nak(frame);
+    bool nak = frame_is_nak(frame);
     bool is_current = sequence >= (nak ? restart_point(qp) : qp->requester.acked) &&
                       sequence < qp->requester.highest;
     if (is_current && !nak && frame->headers.roce.opcode != OPCODE_ACKNOWLEDGE) {

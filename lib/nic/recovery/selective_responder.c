@@ -19,7 +19,7 @@ static struct frame *early_at(const struct qp *qp, int64_t sequence)
 
 static bool is_placed_write(const struct frame *frame)
 {
-    return (frame->flags & FRAME_PLACED) && (traits_of(frame) & OPCODE_WRITE);
+    return (frame->flags & FRAME_PLACED) && (frame_traits(frame) & OPCODE_WRITE);
 }
 
 static struct frame *take_early(struct selective_responder *state, int64_t sequence)
@@ -70,7 +70,7 @@ static bool locate_write(const struct qp *qp, const struct frame *frame, uint64_
     const struct responder *responder = &qp->responder;
     const struct roce_header *roce = &frame->headers.roce;
     struct segment segment = {roce->address, frame->headers.payload_length, roce->key};
-    if (!(traits_of(frame) & OPCODE_RETH)) {
+    if (!(frame_traits(frame) & OPCODE_RETH)) {
         segment.address = responder->target.address + responder->offset;
         segment.key = responder->target.key;
     }
@@ -86,7 +86,7 @@ static bool keep_later_bytes(struct qp *qp, struct frame *late, int64_t sequence
     const struct selective_responder *state = state_of(qp);
     struct host_memory *memory = qp->domain->memory;
     uint64_t start;
-    if (!memory || !state->placed_writes || !(traits_of(late) & OPCODE_WRITE) ||
+    if (!memory || !state->placed_writes || !(frame_traits(late) & OPCODE_WRITE) ||
         (late->flags & FRAME_PLACED) || !locate_write(qp, late, &start))
         return true;
     for (int64_t later = sequence + 1; later < state->end; later++) {
@@ -140,7 +140,7 @@ static bool hold(struct qp *qp, struct frame *frame, int64_t sequence)
 {
     struct selective_responder *state = state_of(qp);
     int64_t expected = qp->responder.expected;
-    unsigned traits = traits_of(frame);
+    unsigned traits = frame_traits(frame);
     if (sequence - expected >= SELECTIVE_MOST_IN_FLIGHT ||
         !ring_fit(&state->early, sizeof(struct frame *), expected, sequence + 1))
         return false;
@@ -186,7 +186,7 @@ static void take_in_turn(struct qp *qp, struct frame *frame, int64_t sequence, p
     struct selective_responder *state = state_of(qp);
     bool fills_gap = state->count;
     bool asks = (frame->headers.roce.ack_request & BTH_ACK_REQUEST) &&
-                (traits_of(frame) & (OPCODE_SEND | OPCODE_WRITE));
+                (frame_traits(frame) & (OPCODE_SEND | OPCODE_WRITE));
     catch_up(qp, frame, now);
     if (!qp_receives(qp) || qp->responder.nak_sent)
         return;
@@ -213,7 +213,7 @@ void selective_request(struct qp *qp, struct frame *frame, int64_t sequence, pic
         return;
     } else if (sequence < expected || early_at(qp, sequence)) {
         qp_count(qp, NIC_DUPLICATE_REQUEST);
-        if (sequence < expected && (traits_of(frame) & (OPCODE_READ | OPCODE_ATOMIC)))
+        if (sequence < expected && (frame_traits(frame) & (OPCODE_READ | OPCODE_ATOMIC)))
             fetch_repeat(qp, frame, sequence, now);
         else
             report(qp, sequence, DUPLICATE, 0, now);
