@@ -138,6 +138,7 @@ int live_bind(struct live *live, struct fabric *fabric, struct lab *lab, struct 
     live->lab = lab;
     live->fidelity = fidelity_start(fabric->scenario);
     lab->board.fidelity = &live->fidelity;
+    lab->count_packet_buffers = mbuf_bytes_in_use;
     telemetry_use_board(&lab->board);
     if (live->runs++)
         take_over(live);

@@ -128,3 +128,8 @@ int mbuf_bytes_create(struct mbuf_bytes *bytes, uint32_t count, uint32_t frame_b
     rte_mempool_obj_iter(bytes->pool, rte_pktmbuf_init, NULL);
     return 0;
 }
+
+uint64_t mbuf_bytes_in_use(const struct byte_store *store)
+{
+    return rte_mempool_in_use_count(CONTAINER_OF(store, struct mbuf_bytes, store)->pool);
+}

@@ -29,6 +29,9 @@ size_t mbuf_footprint(uint32_t frame_bytes);
 int mbuf_bytes_create(struct mbuf_bytes *bytes, uint32_t count, uint32_t frame_bytes,
                       struct problem *problem);
 
+/* Wherever they are: in the model, or in a port's rings. */
+uint64_t mbuf_bytes_in_use(const struct byte_store *store);
+
 static inline bool mbuf_pool_is_low(struct rte_mempool *pool, unsigned wanted)
 {
     const struct rte_mempool_cache *cache = rte_mempool_default_cache(pool, rte_lcore_id());

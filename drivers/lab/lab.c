@@ -1,6 +1,7 @@
 #include "lab/lab.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/resource.h>
@@ -11,6 +12,7 @@
 #include "lab/prometheus.h"
 #include "lab/requests.h"
 #include "lab/tenants.h"
+#include "telemetry/fields.h"
 #include "verbs/event_pipe.h"
 #include "verbs/server.h"
 
@@ -163,6 +165,20 @@ void lab_stop(struct lab *lab)
                        "a program let a completion queue overflow, and got no more from it; give "
                        "the queue room for all the work that can be under way");
     }
+}
+
+void lab_report_holdings(const struct lab *lab, json_t *status)
+{
+    const struct fabric *fabric = lab->fabric;
+    struct mallinfo2 heap = mallinfo2();
+    uint64_t frames = 0;
+    for (uint32_t i = 0; i < fabric->shard_count; i++)
+        frames += frame_pool_in_use(&fabric->shards[i].pool);
+    set_count(status, "frames_held", frames);
+    if (lab->count_packet_buffers)
+        set_count(status, "packet_buffers_held",
+                  lab->count_packet_buffers(fabric->shards[0].pool.store));
+    set_count(status, "heap_bytes", heap.uordblks + heap.hblkhd);
 }
 
 bool lab_report(const struct lab *lab, json_t *result)

@@ -36,6 +36,7 @@ struct lab {
     struct problem lack; /* why there are no sites, if the run can do without them */
     struct commands commands;
     struct starvation starvation;
+    uint64_t (*count_packet_buffers)(const struct byte_store *store); /* those in use; or NULL */
     int lifeline; /* programs end when we close it */
     int64_t real_start;
     picos next_look;
@@ -72,6 +73,9 @@ bool lab_may_sleep(struct lab *lab);
 
 /* Once the model has stopped: answers programs for some milliseconds. `context` is the lab. */
 void lab_linger(void *context);
+
+/* Adds what would grow if something leaked: frames, packet buffers and the heap. */
+void lab_report_holdings(const struct lab *lab, json_t *status);
 
 /* Ends the commands, and all else that runs in the namespaces that we made. */
 void lab_stop(struct lab *lab);

@@ -48,10 +48,7 @@ static json_t *status(const struct question *question)
     json_t *answer = json_pack("{sssisfso}", "name", lab->runtime.name, "pid", getpid(), "dilation",
                                lab->fabric->scenario->dilation, "hosts", hosts);
     set_time(answer, "time_ns", lab->fabric->course.time);
-    uint64_t held = 0;
-    for (uint32_t i = 0; i < lab->fabric->shard_count; i++)
-        held += frame_pool_in_use(&lab->fabric->shards[i].pool);
-    set_count(answer, "frames_held", held);
+    lab_report_holdings(lab, answer);
     if (lab->metrics)
         json_object_set_new(answer, "metrics", json_string(page_server_url(lab->metrics)));
     return answer;
