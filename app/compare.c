@@ -42,8 +42,10 @@ static int conclude(struct resume *resume, struct report_file *report, bool has_
     bool is_shown = json_array_size(json_object_get(comparison, "variants")) &&
                     (has_run_well || comparison_check_keys(study, &unused) == 0);
     bool is_well = has_run_well;
-    if (is_shown && report_file_write(report, comparison, is_well ? problem : &unused))
-        is_well = false;
+    json_t *warnings = json_array();
+    if (is_shown && !report_file_write(report, comparison, warnings))
+        is_well = is_well && outputs_check_written(warnings, problem) == 0;
+    json_decref(warnings);
     if (has_run_well && study_missing(study))
         progress_say("stopped after %zu of %zu runs", study_runs(study) - study_missing(study),
                      study_runs(study));

@@ -1,27 +1,20 @@
 #include "experiment.h"
 
-#include <unistd.h>
-
 #include "core/warning.h"
 #include "dpdk/live.h"
+#include "experiment/announcement.h"
+#include "experiment/files.h"
 #include "fabric/agenda.h"
 #include "fabric/course.h"
-#include "host/capture.h"
 #include "host/crew.h"
-#include "host/heap_bytes.h"
-#include "host/hpcc_files.h"
-#include "host/pcap_host.h"
 #include "host/plugin.h"
 #include "host/progress.h"
-#include "host/series_files.h"
 #include "host/signals.h"
 #include "host/simulate.h"
 #include "input.h"
-#include "report/recording.h"
 #include "review/design.h"
 #include "telemetry/expect.h"
 #include "telemetry/result.h"
-#include "telemetry/summary.h"
 
 /* Everything that a run holds. All of it can be released at any stage. */
 struct apparatus {
@@ -30,12 +23,7 @@ struct apparatus {
     struct scenario own_scenario;
     struct fabric fabric;
     json_t *warnings;
-    struct outputs outputs;
-    struct pcap_hosts pcap_hosts;
-    struct capture capture;
-    struct series_files series;
-    struct hpcc_files hpcc;
-    struct recorder recorder;
+    struct run_files files;
     struct lab lab;
     struct live *live; /* once it has been bound */
 };
@@ -113,69 +101,12 @@ static int bind_ports(struct apparatus *apparatus, struct problem *problem)
     return live_bind(apparatus->live, &apparatus->fabric, &apparatus->lab, problem);
 }
 
-static bool is_recorded(const struct experiment *experiment)
-{
-    return experiment->records || experiment->report;
-}
-
-static int open_recorder(struct apparatus *apparatus, struct problem *problem)
-{
-    const struct experiment *experiment = apparatus->experiment;
-    const char *path = experiment->options->report;
-    if (path && outputs_check_unused(&apparatus->outputs, path, problem))
-        return -1;
-    if (path)
-        outputs_protect(&apparatus->outputs, path);
-    if (is_recorded(experiment) &&
-        !recorder_init(&apparatus->recorder, &apparatus->fabric, experiment->live))
-        return FAIL_NO_MEMORY(problem);
-    return 0;
-}
-
-static int open_capture(struct apparatus *apparatus, struct problem *problem)
-{
-    const struct options *options = apparatus->experiment->options;
-    const struct word_list *links = &options->given[OPTION_CAPTURE_LINK];
-    struct capture_plan plan = {links->words, links->count,
-                                option_value(options, OPTION_CAPTURE_FILTER)};
-    if (option_count(options, OPTION_CAPTURE_RING, LARGEST_CAPTURE_RING, &plan.ring, problem) ||
-        capture_prepare(&apparatus->capture, &apparatus->fabric, &plan, problem))
-        return -1;
-    FILE *file = outputs_open(&apparatus->outputs, option_value(options, OPTION_CAPTURE), problem);
-    /* A file gets every frame, even if that makes the run late. A pipe waits on somebody else. */
-    if (!file || capture_use_file(&apparatus->capture, file,
-                                  apparatus->experiment->live && !outputs_is_plain(file), problem))
-        return FAIL_AT(problem, "--capture");
-    return 0;
-}
-
 static int open_attachments(struct apparatus *apparatus, struct problem *problem)
 {
     const struct options *options = apparatus->experiment->options;
     struct fabric *fabric = &apparatus->fabric;
-    apparatus->outputs.variant = apparatus->experiment->variant;
-    if (options->operand)
-        outputs_protect(&apparatus->outputs, options->operand);
-    if (has_option(options, OPTION_RESUME))
-        outputs_protect(&apparatus->outputs, option_value(options, OPTION_RESUME));
-    for (uint32_t i = 0; i < apparatus->scenario->item_count; i++)
-        if (apparatus->scenario->items[i].poisson.file)
-            outputs_protect(&apparatus->outputs, apparatus->scenario->items[i].poisson.file);
-    fabric_use_store(fabric, &heap_bytes);
-    if (pcap_hosts_open(&apparatus->pcap_hosts, fabric, &apparatus->outputs, problem))
-        return FAIL_AT(problem, "%s", scenario_source(options));
-    if (has_option(options, OPTION_CAPTURE) && open_capture(apparatus, problem))
+    if (run_files_open(&apparatus->files, apparatus->experiment, fabric, problem))
         return -1;
-    if (has_option(options, OPTION_HPCC) &&
-        hpcc_files_open(&apparatus->hpcc, fabric, option_value(options, OPTION_HPCC),
-                        &apparatus->outputs, problem))
-        return FAIL_AT(problem, "--hpcc");
-    if (has_option(options, OPTION_SERIES) &&
-        series_files_open(&apparatus->series, fabric, option_value(options, OPTION_SERIES),
-                          &apparatus->outputs, problem))
-        return FAIL_AT(problem, "--series");
-    if (open_recorder(apparatus, problem))
-        return FAIL_AT(problem, "--report");
     struct instrument *instrument = apparatus->experiment->instrument;
     if (instrument && instrument->fit(instrument, fabric, problem))
         return -1;
@@ -184,8 +115,8 @@ static int open_attachments(struct apparatus *apparatus, struct problem *problem
                                        options->program != NULL,
                                        apparatus->warnings,
                                        apparatus->scenario,
-                                       &apparatus->outputs,
-                                       &apparatus->capture};
+                                       &apparatus->files.outputs,
+                                       &apparatus->files.capture};
     if (apparatus->experiment->live && (lab_open(&apparatus->lab, fabric, surroundings, problem) ||
                                         bind_ports(apparatus, problem)))
         return FAIL_AT(problem, "%s", scenario_source(options));
@@ -195,38 +126,12 @@ static int open_attachments(struct apparatus *apparatus, struct problem *problem
     return 0;
 }
 
-static void start_files(struct apparatus *apparatus)
-{
-    outputs_begin(&apparatus->outputs);
-    pcap_hosts_start(&apparatus->pcap_hosts);
-    if (apparatus->capture.fabric)
-        capture_start(&apparatus->capture);
-    series_files_start(&apparatus->series);
-    if (is_recorded(apparatus->experiment))
-        probe_start(&apparatus->recorder.probe);
-}
-
-static bool close_files(struct apparatus *apparatus)
-{
-    probe_finish(&apparatus->recorder.probe);
-    bool written = pcap_hosts_close(&apparatus->pcap_hosts, apparatus->warnings);
-    written &= series_files_close(&apparatus->series, apparatus->warnings);
-    written &= hpcc_files_close(&apparatus->hpcc, apparatus->warnings);
-    capture_stop(&apparatus->capture);
-    return capture_close(&apparatus->capture,
-                         option_value(apparatus->experiment->options, OPTION_CAPTURE),
-                         apparatus->warnings) &&
-           written;
-}
-
 static void dismantle(struct apparatus *apparatus, const json_t *result)
 {
-    close_files(apparatus);
-    outputs_release(&apparatus->outputs);
+    run_files_release(&apparatus->files);
     lab_close(&apparatus->lab, result);
     if (apparatus->live)
         live_unbind(apparatus->live);
-    recorder_release(&apparatus->recorder);
     fabric_release(&apparatus->fabric);
     scenario_release(&apparatus->own_scenario);
     json_decref(apparatus->warnings);
@@ -235,7 +140,8 @@ static void dismantle(struct apparatus *apparatus, const json_t *result)
 static enum row_form form_of_rows(const struct apparatus *apparatus)
 {
     const struct experiment *experiment = apparatus->experiment;
-    if (!experiment->is_only_printed || is_recorded(experiment) || apparatus->scenario->expect.list)
+    if (!experiment->is_only_printed || apparatus->files.is_recorded ||
+        apparatus->scenario->expect.list)
         return ROWS_WHOLE;
     return has_option(experiment->options, OPTION_JSON) ? ROWS_FOR_JSON : ROWS_FOR_SUMMARY;
 }
@@ -243,11 +149,11 @@ static enum row_form form_of_rows(const struct apparatus *apparatus)
 static json_t *run_in_virtual_time(struct apparatus *apparatus, struct problem *problem)
 {
     mention_workers(apparatus);
-    start_files(apparatus);
+    run_files_start(&apparatus->files);
     if (simulate(&apparatus->fabric, !apparatus->experiment->is_quiet, problem))
         return NULL;
     struct drops drops = result_drops(&apparatus->fabric);
-    if (!close_files(apparatus) || drops_outside(&drops))
+    if (!run_files_close(&apparatus->files, apparatus->warnings) || drops_outside(&drops))
         apparatus->fabric.course.status = RUN_FAILED;
     json_t *result =
         result_build_as(&apparatus->fabric, apparatus->warnings, form_of_rows(apparatus));
@@ -256,38 +162,6 @@ static json_t *run_in_virtual_time(struct apparatus *apparatus, struct problem *
         instrument->read(instrument, &apparatus->fabric, result);
     expect_judge(apparatus->scenario, result);
     return result;
-}
-
-static void let_go(const struct apparatus *apparatus)
-{
-    const struct runtime *runtime = &apparatus->lab.runtime;
-    fprintf(stderr,
-            "rocelab: forwarding; `rocelab ctl stop --name %s` stops and shows the result\n",
-            runtime->name);
-    json_t *about = json_pack("{sssiso}", "name", runtime->name, "pid", getpid(), "socket",
-                              json_sprintf("%s/" CONTROL_SOCKET_NAME, runtime->path));
-    if (has_option(apparatus->experiment->options, OPTION_JSON))
-        print_json(about);
-    else
-        puts(runtime->name);
-    json_decref(about);
-    detach_finish(&apparatus->experiment->detachment);
-}
-
-static void announce(const struct apparatus *apparatus)
-{
-    const struct experiment *experiment = apparatus->experiment;
-    input_describe(experiment->options, experiment->document);
-    /* A live run can be long, so what is wrong with its design is said at the start as well. */
-    summary_print_warnings(stderr, apparatus->warnings, experiment->variant_name);
-    if (apparatus->lab.metrics)
-        fprintf(stderr, "rocelab: metrics at %s\n", page_server_url(apparatus->lab.metrics));
-    if (has_option(experiment->options, OPTION_DETACH))
-        let_go(apparatus);
-    else
-        fprintf(stderr, "rocelab: forwarding%s%s; Ctrl-C stops and shows the result\n",
-                experiment->variant ? " with " : "",
-                experiment->variant ? experiment->variant_name : "");
 }
 
 static bool workload_was_cut_short(struct fabric *fabric)
@@ -321,17 +195,16 @@ static json_t *run_live(struct apparatus *apparatus, struct program *program,
 {
     mention_workers(apparatus);
     live_begin(apparatus->live, apparatus->warnings);
-    if (!apparatus->experiment->is_quiet)
-        announce(apparatus);
-    if (program && program_start(program, problem))
+    if (announce_run(apparatus->experiment, &apparatus->lab, problem) ||
+        (program && program_start(program, problem)))
         return NULL;
-    start_files(apparatus);
+    run_files_start(&apparatus->files);
     live_run(apparatus->live, program);
     if (program)
         end_program(apparatus, program);
     lab_stop(&apparatus->lab);
 
-    bool failed = !close_files(apparatus);
+    bool failed = !run_files_close(&apparatus->files, apparatus->warnings);
     design_check_in_hindsight(&apparatus->fabric, apparatus->warnings);
     json_t *result = result_build(&apparatus->fabric, apparatus->warnings);
     live_report(apparatus->live, result);
@@ -397,17 +270,13 @@ json_t *experiment_check(const struct experiment *experiment, struct problem *pr
 
 static void write_report(struct report_file *file, json_t *result, json_t *recording)
 {
-    struct problem problem;
     json_t *alone = json_pack("{s[{sO}]}", "variants", "result", result);
     json_object_set(result, RECORDING_KEY, recording);
-    int status = report_file_write(file, alone, &problem);
+    if (!report_file_write(file, alone, json_object_get(result, "warnings")) &&
+        result_succeeded(result))
+        result_set_status(result, RUN_FAILED);
     report_remove_recordings(alone);
     json_decref(alone);
-    if (status == 0)
-        return;
-    warn_about(json_object_get(result, "warnings"), "write_failed", "--report", "%s", problem.text);
-    if (result_succeeded(result))
-        result_set_status(result, RUN_FAILED);
 }
 
 static json_t *run_apparatus(const struct experiment *experiment, struct problem *problem)
@@ -426,8 +295,9 @@ static json_t *run_apparatus(const struct experiment *experiment, struct problem
         result = experiment->live
                      ? run_live(&apparatus, options->program ? &program : NULL, problem)
                      : run_in_virtual_time(&apparatus, problem);
-    json_t *recording =
-        result && is_recorded(experiment) ? recording_build(&apparatus.recorder, result) : NULL;
+    json_t *recording = result && apparatus.files.is_recorded
+                            ? recording_build(&apparatus.files.recorder, result)
+                            : NULL;
     /* `ctl stop` is given the result as the fabric goes: by then the page is to be there. */
     if (result && experiment->report)
         write_report(experiment->report, result, recording);
@@ -448,35 +318,4 @@ json_t *experiment_run(const struct experiment *experiment, struct problem *prob
     json_t *result = kept_ports_create(&ports, problem) ? NULL : run_apparatus(&alone, problem);
     kept_ports_close(&ports);
     return result;
-}
-
-/* Freeing a large result takes nearly as long as building it. A leak checker can find it here. */
-__attribute__((used)) static json_t *left_to_exit;
-
-int experiment_conclude(const struct options *options, json_t *result)
-{
-    if (has_option(options, OPTION_JSON))
-        print_json(result);
-    else
-        summary_print_result(stdout, result);
-    left_to_exit = result;
-    return result_succeeded(result) ? EXIT_DONE : EXIT_EXPERIMENT_FAILED;
-}
-
-int experiment_perform(const struct options *options, bool live, struct problem *problem)
-{
-    bool detaches = has_option(options, OPTION_DETACH);
-    if (detaches && options->program)
-        return FAIL(problem, "--detach: a run ends with its program; leave out one of them");
-    struct report_file report = {0};
-    struct experiment experiment = {options, input_load(options, problem), .live = live,
-                                    .is_only_printed = true,
-                                    .report = options->report ? &report : NULL};
-    bool is_ready =
-        experiment.document && (!detaches || detach_start(&experiment.detachment, problem) == 0) &&
-        report_file_open(&report, options->report, scenario_source(options), problem) == 0;
-    json_t *result = is_ready ? experiment_run(&experiment, problem) : NULL;
-    report_file_close(&report);
-    json_decref(experiment.document);
-    return result ? experiment_conclude(options, result) : -1;
 }

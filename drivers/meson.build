@@ -4,6 +4,7 @@ host_sources = files(
   'host/capture_reader.c',
   'host/crew.c',
   'host/detach.c',
+  'host/draft.c',
   'host/folder.c',
   'host/frame_filter.c',
   'host/heap_bytes.c',

@@ -125,6 +125,8 @@ static int save_all(struct resume *resume, struct problem *problem)
     int status = journal_open_temporary(&resume->journal, problem);
     for (size_t place = 0; status == 0 && place < study_runs(&resume->plan->study); place++)
         status = resume_save(resume, place, problem);
+    if (status)
+        remove(resume->journal.path);
     return status;
 }
 

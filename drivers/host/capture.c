@@ -6,7 +6,6 @@
 #include "core/warning.h"
 #include "fabric/placement.h"
 #include "fabric/run_ahead.h"
-#include "host/outputs.h"
 #include "host/pcapng.h"
 
 enum {
@@ -195,14 +194,14 @@ int capture_prepare(struct capture *capture, struct fabric *fabric, const struct
     return 0;
 }
 
-int capture_use_file(struct capture *capture, FILE *file, bool must_not_wait,
+int capture_use_file(struct capture *capture, struct output *file, bool must_not_wait,
                      struct problem *problem)
 {
     struct capture_file *out = &capture->out;
     out->file = file;
-    if (must_not_wait && !spool_open(&out->spool, fileno(file)))
+    if (must_not_wait && !spool_open(&out->spool, fileno(file->draft.stream)))
         return FAIL(problem, "cannot start a thread (%s); raise `ulimit -u`", strerror(errno));
-    out->stream = must_not_wait ? out->spool.stream : file;
+    out->stream = must_not_wait ? out->spool.stream : file->draft.stream;
     return 0;
 }
 
@@ -269,20 +268,17 @@ void capture_stop(struct capture *capture)
     capture->is_running = false;
 }
 
-static bool close_file(struct capture_file *out, const char *path, json_t *warnings)
+static bool close_file(struct capture_file *out, json_t *warnings)
 {
-    if (out->spool.stream && !spool_close(&out->spool)) {
-        warn_about(warnings, "write_failed", path,
-                   "the file is incomplete; free some disk space, or keep its reader reading");
-        fclose(out->file);
-        return false;
-    }
-    return !out->file || outputs_close(out->file, path, warnings);
+    if (out->spool.stream)
+        out->file->error = spool_close(&out->spool);
+    return outputs_close(&out->file, 1, warnings);
 }
 
-bool capture_close(struct capture *capture, const char *path, json_t *warnings)
+bool capture_close(struct capture *capture, json_t *warnings)
 {
     struct capture_file *out = &capture->out;
+    const char *path = out->file ? out->file->name : "";
     settle(capture, NEVER);
     if (out->ring_taken && !out->ring_end)
         warn_about(
@@ -290,7 +286,7 @@ bool capture_close(struct capture *capture, const char *path, json_t *warnings)
             "no frame that it took was lost, so it holds the last ones; if any were dropped, "
             "widen its links or its filter");
     capture_file_finish(out);
-    bool is_whole = close_file(out, path, warnings) && !capture->waiting.is_short && !out->missed;
+    bool is_whole = close_file(out, warnings) && !capture->waiting.is_short && !out->missed;
     if (capture->waiting.is_short)
         warn_about(warnings, "capture_incomplete", path,
                    "memory ran out, and frames are missing; name fewer links with --capture-link");

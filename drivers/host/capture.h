@@ -41,7 +41,7 @@ int capture_prepare(struct capture *capture, struct fabric *fabric, const struct
                     struct problem *problem);
 
 /* Takes the file. If it `must_not_wait`, frames are left out when its reader is far behind. */
-int capture_use_file(struct capture *capture, FILE *file, bool must_not_wait,
+int capture_use_file(struct capture *capture, struct output *file, bool must_not_wait,
                      struct problem *problem);
 
 /* These three while no worker runs. */
@@ -50,4 +50,4 @@ void capture_flush(struct capture *capture); /* for one who reads it as it grows
 void capture_stop(struct capture *capture);
 
 /* After that, on any thread, since it may wait. False if the file was not written in full. */
-bool capture_close(struct capture *capture, const char *path, json_t *warnings);
+bool capture_close(struct capture *capture, json_t *warnings);

@@ -3,6 +3,7 @@
 
 #include "core/drop.h"
 #include "core/traffic_key.h"
+#include "host/outputs.h"
 #include "host/spool.h"
 #include "scenario/scenario.h"
 
@@ -20,7 +21,8 @@ struct captured_frame {
 
 struct capture_file {
     const struct scenario *scenario;
-    FILE *file, *stream; /* the latter may be the spool's */
+    struct output *file;
+    FILE *stream; /* the file's, or the spool's */
     struct spool spool;
     struct captured_frame **ring;
     uint64_t ring_size, ring_taken, ring_end; /* the last is zero until a frame is lost */

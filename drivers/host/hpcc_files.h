@@ -6,8 +6,7 @@
 
 struct hpcc_files {
     struct hpcc_log log;
-    const char *folder;
-    FILE *completions, *pauses;
+    struct output *completions, *pauses;
 };
 
 int hpcc_files_open(struct hpcc_files *files, struct fabric *fabric, const char *folder,

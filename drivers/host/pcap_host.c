@@ -13,7 +13,7 @@ struct pcap_host {
     struct timeval first; /* tv_usec holds nanoseconds */
     uint64_t frames_read;
     bool input_ended, input_damaged;
-    FILE *output;
+    struct output *output;
     pcap_dumper_t *dumper;
 };
 
@@ -115,7 +115,7 @@ static int open_host(struct pcap_host *host, struct outputs *outputs, struct pro
     edge_attach(host->edge, &host->driver);
     if (*attach->target && !(host->input = pcap_open_ethernet(attach->target, problem)))
         return -1;
-    if (*attach->output && !(host->output = outputs_open(outputs, attach->output, problem)))
+    if (*attach->output && !(host->output = outputs_open_capture(outputs, attach->output, problem)))
         return -1;
     return 0;
 }
@@ -151,7 +151,7 @@ void pcap_hosts_start(struct pcap_hosts *hosts)
         pcap_open_dead_with_tstamp_precision(DLT_EN10MB, UINT16_MAX, PCAP_TSTAMP_PRECISION_NANO);
     for (struct pcap_host *host = hosts->hosts; host < hosts->hosts + hosts->count; host++) {
         if (host->output && format)
-            host->dumper = pcap_dump_fopen(format, host->output);
+            host->dumper = pcap_dump_fopen(format, host->output->draft.stream);
         replay(&host->driver, 0);
     }
     if (format)
@@ -169,8 +169,7 @@ bool pcap_hosts_close(struct pcap_hosts *hosts, json_t *warnings)
                        host->frames_read, pcap_geterr(host->input));
         if (host->input)
             pcap_close(host->input);
-        if (host->output)
-            written &= outputs_close(host->output, host->spec->attach.output, warnings);
+        written &= outputs_close(&host->output, 1, warnings);
     }
     free(hosts->hosts);
     *hosts = (struct pcap_hosts){0};

@@ -11,17 +11,17 @@
 #include "report/report.h"
 
 struct report_file {
-    const char *path, *source;
+    const char *source;
     struct outputs outputs;
-    FILE *stream; /* NULL if no report is wanted */
+    struct output *page; /* NULL if no report is wanted */
 };
 
 /* `path` is NULL if no report is wanted. `source` is the scenario's file, or what to call it. */
 int report_file_open(struct report_file *file, const char *path, const char *source,
                      struct problem *problem);
 
-/* Once. It does nothing if no report is wanted. */
-int report_file_write(struct report_file *file, const json_t *comparison, struct problem *problem);
+/* Once. It does nothing if no report is wanted. False, with a warning, if it could not. */
+bool report_file_write(struct report_file *file, const json_t *comparison, json_t *warnings);
 
-/* Even after a failure. A file that was made for a page that never came is removed. */
+/* Even after a failure. */
 void report_file_close(struct report_file *file);

@@ -3,7 +3,6 @@
 int series_files_open(struct series_files *files, struct fabric *fabric, const char *folder,
                       struct outputs *outputs, struct problem *problem)
 {
-    files->folder = folder;
     if (!series_init(&files->series, fabric))
         return FAIL_NO_MEMORY(problem);
     files->ports = outputs_open_in(outputs, folder, "ports.csv", problem);
@@ -17,20 +16,15 @@ int series_files_open(struct series_files *files, struct fabric *fabric, const c
 void series_files_start(struct series_files *files)
 {
     if (files->flows)
-        series_start(&files->series, files->ports, files->flows, files->variables);
+        series_start(&files->series, files->ports->draft.stream, files->flows->draft.stream,
+                     files->variables ? files->variables->draft.stream : NULL);
 }
 
 bool series_files_close(struct series_files *files, json_t *warnings)
 {
-    bool written = true;
-    if (files->flows) {
+    struct output *group[] = {files->ports, files->flows, files->variables};
+    if (files->flows)
         series_finish(&files->series);
-        written = outputs_close(files->flows, files->folder, warnings);
-    }
-    if (files->ports)
-        written &= outputs_close(files->ports, files->folder, warnings);
-    if (files->variables)
-        written &= outputs_close(files->variables, files->folder, warnings);
     files->ports = files->flows = files->variables = NULL;
-    return written;
+    return outputs_close(group, COUNT_OF(group), warnings);
 }

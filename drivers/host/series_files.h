@@ -6,8 +6,7 @@
 
 struct series_files {
     struct series series;
-    const char *folder;
-    FILE *ports, *flows, *variables;
+    struct output *ports, *flows, *variables;
 };
 
 int series_files_open(struct series_files *files, struct fabric *fabric, const char *folder,

@@ -25,6 +25,7 @@ void signals_catch(void)
     sigaction(SIGINT, &stop, NULL);
     sigaction(SIGTERM, &stop, NULL);
     sigaction(SIGPIPE, &nothing, NULL);
+    sigaction(SIGXFSZ, &nothing, NULL);
     if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* as under nohup */
         sigaction(SIGHUP, &stop, NULL);
 }

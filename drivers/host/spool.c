@@ -69,8 +69,8 @@ static void *pass_on(void *context)
 {
     struct spool *spool = context;
     for (struct chunk *chunk; (chunk = await_chunk(spool));) {
-        if (!spool->has_failed && !write_chunk(spool, chunk))
-            spool->has_failed = true;
+        if (!spool->error && !write_chunk(spool, chunk))
+            spool->error = errno;
         spool->held -= chunk->length;
         free(chunk);
     }
@@ -100,7 +100,7 @@ bool spool_is_full(const struct spool *spool)
     return spool->held > MOST_HELD_BYTES;
 }
 
-bool spool_close(struct spool *spool)
+int spool_close(struct spool *spool)
 {
     bool is_whole = !ferror(spool->stream);
     is_whole &= fclose(spool->stream) == 0;
@@ -110,5 +110,5 @@ bool spool_close(struct spool *spool)
     pthread_mutex_unlock(&spool->lock);
     pthread_cond_signal(&spool->changed);
     pthread_join(spool->thread, NULL);
-    return is_whole && !spool->has_failed;
+    return is_whole ? spool->error : ENOMEM;
 }

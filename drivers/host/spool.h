@@ -15,7 +15,8 @@ struct spool {
     pthread_cond_t changed;
     STAILQ_HEAD(, chunk) chunks;
     atomic_size_t held;
-    atomic_bool is_closing, has_failed;
+    atomic_bool is_closing;
+    int error; /* the thread's first errno */
     char buffer[1 << 16];
 };
 
@@ -25,5 +26,5 @@ bool spool_open(struct spool *spool, int descriptor);
 /* Its reader is so far behind that nothing more should be written. */
 bool spool_is_full(const struct spool *spool);
 
-/* Waits for as long as the file takes bytes. False if some were not written. */
-bool spool_close(struct spool *spool);
+/* Waits for as long as the file takes bytes. Returns an errno, unless all were written. */
+int spool_close(struct spool *spool);

@@ -1,16 +1,11 @@
 #include "lab/live_capture.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <string.h>
-#include <unistd.h>
-
 #include "core/warning.h"
 #include "telemetry/cells.h"
 
 struct live_capture {
     struct capture capture;
-    char path[PATH_MAX];
+    struct output file;
 };
 
 static int read_plan(const json_t *request, struct capture_plan *plan, const char **links,
@@ -31,21 +26,15 @@ static int read_plan(const json_t *request, struct capture_plan *plan, const cha
     return 0;
 }
 
-static int open_file(struct live_capture *live, const struct outputs *outputs,
+static int open_file(struct live_capture *live, const char *path, const struct outputs *outputs,
                      struct problem *problem)
 {
-    if (outputs_check_unused(outputs, live->path, problem))
+    if (outputs_check_unused(outputs, path, problem) ||
+        output_open(&live->file, path, DRAFT_GROWS | DRAFT_NEVER_WAITS, problem) ||
+        capture_use_file(&live->capture, &live->file, true, problem))
         return -1;
-    int descriptor = open(live->path, O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK | O_CLOEXEC, 0666);
-    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "wb");
-    if (file)
-        return capture_use_file(&live->capture, file, true, problem);
-    problem_describe(problem, "cannot write %s (%s); %s", live->path, strerror(errno),
-                     errno == ENXIO ? "start the FIFO's reader first"
-                                    : "choose a file in a folder you can write to");
-    if (descriptor >= 0)
-        close(descriptor);
-    return -1;
+    output_begin(&live->file);
+    return 0;
 }
 
 /* Frees it, and returns what became of it. */
@@ -53,10 +42,11 @@ static json_t *finish(void *context)
 {
     struct live_capture *live = context;
     json_t *warnings = json_array();
-    bool is_whole = capture_close(&live->capture, live->path, warnings);
-    json_t *answer = json_pack("{sosIsbso}", "file", json_text(live->path), "frames",
+    bool is_whole = capture_close(&live->capture, warnings);
+    json_t *answer = json_pack("{sosIsbso}", "file", json_text(live->file.name), "frames",
                                (json_int_t)live->capture.out.written, "complete", is_whole,
                                "warnings", warnings);
+    draft_close(&live->file.draft);
     free(live);
     return answer;
 }
@@ -70,16 +60,15 @@ static int prepare(struct live_capture *live, const struct question *question)
     if (lab->capture)
         return FAIL(question->problem,
                     "%s is being written; end that with `rocelab ctl end-capture`",
-                    lab->capture->path);
+                    lab->capture->file.name);
     if (question_comes_too_late(question))
         return -1;
     if (!path || *path != '/')
         return FAIL(question->problem, "expected `file`, a path that begins with /");
-    snprintf(live->path, sizeof(live->path), "%s", path);
     if (read_plan(question->request, &plan, links, question->problem) ||
         capture_prepare(&live->capture, lab->fabric, &plan, question->problem))
         return -1;
-    return open_file(live, lab->options.outputs, question->problem);
+    return open_file(live, path, lab->options.outputs, question->problem);
 }
 
 json_t *live_capture_start(const struct question *question)
@@ -95,7 +84,7 @@ json_t *live_capture_start(const struct question *question)
     }
     capture_start(&live->capture);
     question->lab->capture = live;
-    return json_pack("{sosi}", "file", json_text(live->path), "links",
+    return json_pack("{sosi}", "file", json_text(live->file.name), "links",
                      live->capture.interface_count);
 }
 

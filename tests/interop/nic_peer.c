@@ -72,7 +72,7 @@ int main(int count, char **words)
     struct problem problem = {""};
     struct outputs outputs = {0};
     struct capture capture;
-    FILE *file;
+    struct output *file;
     static struct lab lab;
     json_t *warnings = json_array();
     struct live *live = live_create();
@@ -101,7 +101,7 @@ int main(int count, char **words)
     live_run(live, NULL);
 
     capture_stop(&capture);
-    bool written = capture_close(&capture, words[CAPTURE], warnings);
+    bool written = capture_close(&capture, warnings);
     json_t *result = result_build(&fabric, warnings);
     json_object_set_new(result, "operations", json_integer(operations));
     json_dumpf(result, stdout, 0);
