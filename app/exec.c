@@ -1,5 +1,6 @@
 #include <ctype.h>
 #include <errno.h>
+#include <poll.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -103,6 +104,9 @@ static int move_in(int socket, const struct options *options, struct problem *pr
             status = FAIL_AT(problem, "--wait-for");
     status = status ? status : entry_make(place, &given, problem);
     json_decref(place);
+    /* From here on the fabric's end ends the program, but it may have come meanwhile. */
+    if (!status && poll(&(struct pollfd){socket, POLLIN}, 1, 0) > 0)
+        return FAIL(problem, "the fabric has just ended; start it again");
     return status;
 }
 

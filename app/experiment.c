@@ -6,6 +6,7 @@
 #include "experiment/files.h"
 #include "fabric/agenda.h"
 #include "fabric/course.h"
+#include "host/cleaner.h"
 #include "host/crew.h"
 #include "host/plugin.h"
 #include "host/progress.h"
@@ -233,6 +234,7 @@ int kept_ports_create(struct kept_ports *ports, struct problem *problem)
 void kept_ports_close(struct kept_ports *ports)
 {
     live_close(ports->live);
+    cleaner_dismiss();
     scenario_release(&ports->first);
 }
 
@@ -291,7 +293,8 @@ static json_t *run_apparatus(const struct experiment *experiment, struct problem
     program_prepare(&program, options->program, experiment->variant_name,
                     has_option(options, OPTION_JSON) || has_option(options, OPTION_CSV));
     signals_catch();
-    if (assemble(&apparatus, problem) == 0 && open_attachments(&apparatus, problem) == 0)
+    if ((!experiment->live || cleaner_start(problem) == 0) && assemble(&apparatus, problem) == 0 &&
+        open_attachments(&apparatus, problem) == 0)
         result = experiment->live
                      ? run_live(&apparatus, options->program ? &program : NULL, problem)
                      : run_in_virtual_time(&apparatus, problem);

@@ -14,15 +14,13 @@
 #include "dpdk/kernel_port.h"
 #include "dpdk/live_port.h"
 #include "host/packet_ring.h"
-#include "host/tap_reader.h"
 
 struct packet_state {
     int socket;
     int index;
     char name[IF_NAMESIZE]; /* in the socket's namespace; empty while the interface is gone */
     uint32_t mtu;
-    bool is_tap, has_carrier;
-    struct tap_reader reader;
+    struct kernel_link link;
     struct packet_ring ring;
     struct private_veth veth;
 };
@@ -32,8 +30,8 @@ static void adopt(struct packet_state *state, const char *name, const struct int
     snprintf(state->name, sizeof(state->name), "%s", name);
     state->index = facts->index;
     state->mtu = (uint32_t)facts->mtu;
-    state->is_tap = facts->is_tap;
-    state->has_carrier = interface_has_carrier(state->socket, name);
+    state->link.is_tap = facts->is_tap;
+    state->link.has_carrier = interface_has_carrier(state->socket, name);
 }
 
 /* `state->socket` is open. */
@@ -160,7 +158,7 @@ static unsigned transmit(struct live_port *port, struct rte_mbuf **frames, unsig
             break;
         } else if (errno == EMSGSIZE) {
             live_port_lose(port, &frames[done++], DROP_OVERSIZE);
-        } else if (state->has_carrier && interface_has_carrier(state->socket, state->name)) {
+        } else if (state->link.has_carrier && interface_has_carrier(state->socket, state->name)) {
             live_port_lose(port, &frames[done++], DROP_PORT_FULL);
         } else {
             while (done < count)
@@ -201,17 +199,13 @@ static void maintain(struct live_port *port)
 static bool has_link(struct live_port *port)
 {
     struct packet_state *state = port->state;
-    state->has_carrier =
-        interface_still_has_carrier(state->socket, state->name, state->has_carrier);
-    if (!state->has_carrier)
-        state->reader = (struct tap_reader){.given = port->sent};
-    return state->has_carrier;
+    return kernel_link_check(&state->link, state->socket, state->name, port->sent);
 }
 
 static bool is_stalled(struct live_port *port)
 {
     struct packet_state *state = port->state;
-    return state->is_tap && tap_reader_has_stopped(&state->reader, state->name, port->sent);
+    return kernel_link_is_stalled(&state->link, state->name, port->sent);
 }
 
 static bool is_in_use(const struct packet_state *state)
@@ -222,22 +216,22 @@ static bool is_in_use(const struct packet_state *state)
     return in_use;
 }
 
-/* A guest does not learn that its tap is down. */
 static bool set_link(struct live_port *port, bool up)
 {
     struct packet_state *state = port->state;
-    if (!up && (state->is_tap || (!state->veth.is_open && is_in_use(state))))
-        return false;
-    bool done = (up ? interface_bring_up : interface_take_down)(state->socket, state->name);
-    state->has_carrier = interface_has_carrier(state->socket, state->name);
-    return done;
+    if (!up && !state->veth.is_open) {
+        if (is_in_use(state))
+            return false;
+        kernel_link_entrust(&state->link, state->index);
+    }
+    return kernel_link_set(&state->link, state->socket, state->name, up);
 }
 
 static void begin_run(struct live_port *port, const struct fabric *fabric, json_t *warnings)
 {
     (void)fabric;
     struct packet_state *state = port->state;
-    state->reader = (struct tap_reader){0};
+    state->link.reader = (struct tap_reader){0};
     int netlink = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
     if (!state->veth.is_open && interface_ties(netlink, state->index).has_master)
         warn_about(

@@ -9,6 +9,9 @@
 #include <unistd.h>
 
 #include "dpdk/pci/cores.h"
+#include "host/cleaner.h"
+
+#define FILE_PREFIX "rocelab-%d"
 
 enum {
     MOST_ARGUMENTS = 128,
@@ -88,6 +91,17 @@ static void remove_folder(void)
     rmdir(rte_eal_get_runtime_dir());
 }
 
+/* The EAL tells where that is only once it has started, so this follows its rule. */
+static void entrust_folder(void)
+{
+    const char *base = getenv("RUNTIME_DIRECTORY");
+    char path[PATH_MAX];
+    if (!base)
+        base = getuid() ? getenv("XDG_RUNTIME_DIR") : "/var/run";
+    snprintf(path, sizeof(path), "%s/dpdk/" FILE_PREFIX, base ? base : "/tmp", getpid());
+    cleaner_add_path(path);
+}
+
 int eal_start(const struct live_settings *settings, uint32_t frames, uint32_t workers,
               struct problem *problem)
 {
@@ -110,7 +124,7 @@ int eal_start(const struct live_settings *settings, uint32_t frames, uint32_t wo
     describe_cores(&machine.cores.worker, cores, sizeof(cores));
     /* Packet buffers lie outside the EAL's memory, but the list of them does not. */
     snprintf(memory, sizeof(memory), "-m%zu", BASE_MEGABYTES + (frames * sizeof(void *) >> 20));
-    snprintf(prefix, sizeof(prefix), "--file-prefix=rocelab-%d", getpid());
+    snprintf(prefix, sizeof(prefix), "--file-prefix=" FILE_PREFIX, getpid());
 
     bool huge = settings->hugepages || machine.device_count ||
                 GIVEN(&users, "--huge", "--socket-mem", "--in-memory");
@@ -128,8 +142,10 @@ int eal_start(const struct live_settings *settings, uint32_t frames, uint32_t wo
     if (!machine.device_count && !GIVEN(&users, "-a", "--allow"))
         add(&all, "--no-pci");
     bool own_folder = !GIVEN(&users, "--file-prefix");
-    if (own_folder)
+    if (own_folder) {
         add(&all, prefix);
+        entrust_folder();
+    }
     for (int i = 0; i < users.count; i++)
         add(&all, users.values[i]);
 

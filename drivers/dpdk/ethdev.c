@@ -10,6 +10,7 @@
 
 #include "dpdk/interrupt_gate.h"
 #include "dpdk/live_port.h"
+#include "host/cleaner.h"
 
 enum {
     PEER_RING = 1024, /* the most that QEMU offers, and memif's default */
@@ -77,6 +78,7 @@ static int start_device(struct live_port *port, const char *driver, const char *
     char device[RTE_ETH_NAME_MAX_LEN];
     const struct rte_eth_conf defaults = {0};
     snprintf(device, sizeof(device), "%s_%s", driver, port->host->name);
+    cleaner_add_path(state->address.sun_path);
     state->exists = rte_vdev_init(device, arguments) == 0 &&
                     rte_eth_dev_get_port_by_name(device, &state->id) == 0;
     if (!state->exists || rte_eth_dev_configure(state->id, 1, 1, &defaults) ||

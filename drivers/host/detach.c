@@ -6,9 +6,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "host/processes.h"
 #include "host/program.h"
 
 int detach_start(struct detachment *detachment, struct problem *problem)
@@ -19,7 +21,7 @@ int detach_start(struct detachment *detachment, struct problem *problem)
         if (fcntl(descriptor, F_GETFD) == 0)
             FD_SET(descriptor, &detachment->inherited);
     fflush(NULL);
-    pid_t child = pipe2(ends, O_CLOEXEC) ? -1 : fork();
+    pid_t child = pipe2(ends, O_CLOEXEC) ? -1 : fork_dependent(SIGKILL);
     if (child < 0)
         return FAIL(problem, "cannot start a process (%s); raise the limit", strerror(errno));
     close(ends[child ? 1 : 0]);
@@ -47,6 +49,7 @@ void detach_finish(const struct detachment *detachment)
      */
     setpgid(0, 0);
     signal(SIGHUP, SIG_IGN);
+    prctl(PR_SET_PDEATHSIG, 0);
     if (write(detachment->parent, "", 1) == 1)
         close(detachment->parent);
 }

@@ -12,7 +12,7 @@ struct detachment {
 
 /*
  * Returns in a child, unless it fails. The parent exits: with 0 once the child calls detach_finish,
- * or with its status if it ends first.
+ * or with its status if it ends first. Until then the child dies with the parent.
  */
 int detach_start(struct detachment *detachment, struct problem *problem);
 

@@ -15,6 +15,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "host/cleaner.h"
 #include "host/folder.h"
 #include "host/netlink.h"
 #include "wire/bigendian.h"
@@ -271,6 +272,13 @@ static bool prepare_outer_end(const char *name)
     return done;
 }
 
+/* Closing the sockets would do it too, but only some time after we had gone. */
+static void remove_pair(const void *facts, int netlink)
+{
+    (void)facts;
+    veth_remove(netlink, PRIVATE_VETH_INNER_NAME);
+}
+
 int private_veth_create(struct private_veth *veth, const char *name, uint64_t mac, int mtu,
                         int inner_mtu, struct problem *problem)
 {
@@ -283,6 +291,8 @@ int private_veth_create(struct private_veth *veth, const char *name, uint64_t ma
     struct veth_ends ends = {PRIVATE_VETH_INNER_NAME, name, inner_mtu, mtu, mac, outer};
     veth->netlink = entered ? socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE) : -1;
     veth->is_open = veth->netlink >= 0;
+    if (veth->is_open)
+        veth->chore = cleaner_add((struct chore){.undo = remove_pair}, NULL, 0, veth->netlink);
     bool made = veth->is_open &&
                 (veth->packet_socket = socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0)) >= 0 &&
                 veth_create(veth->netlink, &ends) &&
@@ -302,12 +312,12 @@ int private_veth_create(struct private_veth *veth, const char *name, uint64_t ma
                     : "check the name, and that the kernel has veth and network namespaces");
 }
 
-/* Closing the sockets would do it too, but only some time after we had gone. */
 void private_veth_remove(struct private_veth *veth)
 {
     if (!veth->is_open)
         return;
-    veth_remove(veth->netlink, PRIVATE_VETH_INNER_NAME);
+    remove_pair(NULL, veth->netlink);
+    cleaner_forget(&veth->chore);
     close(veth->netlink);
     veth->is_open = false;
 }

@@ -86,6 +86,7 @@ struct private_veth {
     bool is_open;
     int netlink;       /* in the inner namespace */
     int packet_socket; /* there too, not yet bound; the caller's to close */
+    int chore;         /* the cleaner's */
 };
 
 #define PRIVATE_VETH_INNER_NAME "fabric"

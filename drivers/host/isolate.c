@@ -5,11 +5,11 @@
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "core/warning.h"
+#include "host/processes.h"
 #include "host/signals.h"
 
 enum {
@@ -19,7 +19,6 @@ enum {
 static _Noreturn void serve(isolated_job *job, const void *argument, int pipe)
 {
     struct problem problem = {""};
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
     json_t *answer = job(argument, &problem);
     json_t *reply = json_pack("{so?sosb}", "answer", answer, "problem", json_text(problem.text),
                               "stop", signals_ask_to_stop());
@@ -47,7 +46,8 @@ json_t *isolate(isolated_job *job, const void *argument, struct problem *problem
 {
     int ends[2];
     fflush(NULL);
-    pid_t child = pipe2(ends, O_CLOEXEC) ? -1 : fork();
+    /* Asked only to stop, it would put the files of half a run in the place of good ones. */
+    pid_t child = pipe2(ends, O_CLOEXEC) ? -1 : fork_dependent(SIGKILL);
     if (child < 0) {
         problem_describe(problem, "cannot start a process (%s); raise the limit", strerror(errno));
         return NULL;

@@ -4,12 +4,12 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pty.h>
-#include <signal.h>
 #include <spawn.h>
 #include <stdbool.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "host/helper_thread.h"
 #include "host/write_all.h"
 
 enum {
@@ -66,20 +66,11 @@ int overhear_start(struct overhearing *overhearing, int destination, const cpu_s
     fcntl(ends[0], F_SETFL, O_NONBLOCK);
     *overhearing = (struct overhearing){ends[0], destination, eventfd(0, EFD_CLOEXEC)};
 
-    /* A thread, since a reader that is slow must not hold up the worker. Signals are the worker's.
-     */
-    pthread_attr_t attributes;
-    sigset_t signals;
-    sigfillset(&signals);
-    pthread_attr_init(&attributes);
-    pthread_attr_setsigmask_np(&attributes, &signals);
-    pthread_attr_setaffinity_np(&attributes, sizeof(*cores), cores);
-    int error = overhearing->bell < 0
-                    ? errno
-                    : pthread_create(&overhearing->thread, &attributes, listen_in, overhearing);
-    pthread_attr_destroy(&attributes);
-    if (!error)
+    /* A thread, since a reader that is slow must not hold up the worker. */
+    if (overhearing->bell >= 0 &&
+        helper_thread_start_on(&overhearing->thread, cores, listen_in, overhearing))
         return ends[1];
+    int error = errno;
     close(ends[0]);
     close(ends[1]);
     close(overhearing->bell);

@@ -4,12 +4,15 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "host/cleaner.h"
+#include "host/processes.h"
 #include "scenario/document.h"
 #include "telemetry/benchmarks.h"
+
+#define FIGURES_VARIABLE "ROCELAB_FIGURES"
 
 enum {
     PATIENCE_STEPS = 500,
@@ -35,7 +38,47 @@ static int create_figures_file(struct program *program, struct problem *problem)
         return FAIL(problem, "cannot create %s (%s); set TMPDIR to a folder you can write to",
                     program->figures_path, strerror(errno));
     close(file);
+    program->chores[FIGURES_CHORE] = cleaner_add_path(program->figures_path);
     return 0;
+}
+
+/* Its descendants lose their parents and may leave its group, but they keep its environment. */
+struct family {
+    pid_t session; /* which a daemon leaves, since it means to stay */
+    char mark[CHORE_BYTES - sizeof(pid_t)];
+};
+
+static bool is_of_family(pid_t process, const void *facts)
+{
+    const struct family *family = facts;
+    return getsid(process) == family->session && process_has_variable(process, family->mark);
+}
+
+static bool signal_family(const void *family, int descriptor, int number)
+{
+    (void)descriptor;
+    return processes_signal(is_of_family, family, number);
+}
+
+static void entrust_family(struct program *program)
+{
+    struct family family = {getsid(0)};
+    if (snprintf(family.mark, sizeof(family.mark), FIGURES_VARIABLE "=%s", program->figures_path) <
+        (int)sizeof(family.mark))
+        program->chores[FAMILY_CHORE] =
+            cleaner_add((struct chore){signal_family}, &family, sizeof(family), NO_DESCRIPTOR);
+}
+
+static void clear_away(struct program *program)
+{
+    unlink(program->figures_path);
+    for (size_t i = 0; i < COUNT_OF(program->chores); i++)
+        cleaner_forget(&program->chores[i]);
+}
+
+static pid_t target_of(const struct program *program)
+{
+    return program->has_own_group ? -program->pid : program->pid;
 }
 
 /* In the child. Reports a failed exec through `report`, which a successful one closes. */
@@ -43,7 +86,6 @@ static _Noreturn void become_program(const struct program *program, int output, 
 {
     if (program->has_own_group)
         setpgid(0, 0);
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
     sched_setaffinity(0, sizeof(program->cores), &program->cores);
     dup2(output, STDOUT_FILENO);
     /* DPDK opens its descriptors without O_CLOEXEC. */
@@ -59,7 +101,7 @@ static int launch(struct program *program, int output)
     int report[2];
     if (pipe2(report, O_CLOEXEC))
         return errno;
-    program->pid = fork();
+    program->pid = fork_dependent(SIGTERM);
     if (program->pid == 0)
         become_program(program, output, report[1]);
     int error = program->pid < 0 ? errno : 0;
@@ -87,7 +129,8 @@ int program_start(struct program *program, struct problem *problem)
 {
     if (create_figures_file(program, problem))
         return -1;
-    setenv("ROCELAB_FIGURES", program->figures_path, 1);
+    setenv(FIGURES_VARIABLE, program->figures_path, 1);
+    entrust_family(program);
     if (program->variant)
         setenv("ROCELAB_VARIANT", program->variant, 1);
     /* A group of its own lets us end its children too, but would cut it off from the terminal. */
@@ -95,9 +138,11 @@ int program_start(struct program *program, struct problem *problem)
 
     int error = program->is_overheard ? launch_overheard(program) : launch(program, STDOUT_FILENO);
     program->running = !error;
-    if (!error)
+    if (!error) {
+        program->chores[GROUP_CHORE] = cleaner_add_processes(target_of(program));
         return 0;
-    unlink(program->figures_path);
+    }
+    clear_away(program);
     return FAIL(problem, "cannot start %s (%s); check the name after --", program->arguments[0],
                 strerror(error));
 }
@@ -114,10 +159,9 @@ bool program_is_running(struct program *program)
 
 void program_stop(struct program *program, void (*pause)(void *context), void *context)
 {
-    pid_t target = program->has_own_group ? -program->pid : program->pid;
     for (int step = 0; program_is_running(program); step++) {
         if (step == 0 || step == PATIENCE_STEPS)
-            kill(target, step ? SIGKILL : SIGTERM);
+            kill(target_of(program), step ? SIGKILL : SIGTERM);
         pause(context);
     }
 }
@@ -150,7 +194,7 @@ static json_t *read_figures(const char *path)
 json_t *program_report(struct program *program)
 {
     json_t *figures = read_figures(program->figures_path);
-    unlink(program->figures_path);
+    clear_away(program);
     json_t *report = json_pack("{siso}", "exit", program->exit_status, "figures", figures);
     json_t *output = program->is_overheard ? overhear_finish(&program->output) : NULL;
     benchmarks_add(report, json_string_value(output));

@@ -10,6 +10,13 @@
 #include "core/problem.h"
 #include "host/overhear.h"
 
+enum {
+    FIGURES_CHORE,
+    FAMILY_CHORE,
+    GROUP_CHORE,
+    PROGRAM_CHORES
+};
+
 struct program {
     char **arguments;
     const char *variant; /* for ROCELAB_VARIANT */
@@ -21,6 +28,7 @@ struct program {
     bool has_own_group, running;
     int exit_status;
     char figures_path[PATH_MAX];
+    int chores[PROGRAM_CHORES]; /* the cleaner's */
 };
 
 /* Before the EAL starts. */

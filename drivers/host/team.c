@@ -4,12 +4,12 @@
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "host/json_lines.h"
+#include "host/processes.h"
 #include "host/signals.h"
 
 struct team_member {
@@ -21,7 +21,6 @@ struct team_member {
 static _Noreturn void serve(const struct team *team, int socket, team_work *work,
                             const void *context)
 {
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
     signals_catch();
     /* A member leaves when its line closes, which a copy held here would prevent. */
     for (size_t i = 0; i < team->size; i++)
@@ -42,7 +41,7 @@ static bool add_member(struct team *team, team_work *work, const void *context)
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
         return false;
     FILE *line = fdopen(ends[0], "r");
-    pid_t process = line ? fork() : -1;
+    pid_t process = line ? fork_dependent(SIGKILL) : -1;
     if (process == 0) {
         fclose(line);
         serve(team, ends[1], work, context);

@@ -12,6 +12,7 @@
 #include "core/warning.h"
 #include "fabric/agenda.h"
 #include "fabric/course.h"
+#include "host/cleaner.h"
 #include "host/progress.h"
 #include "host/transcript.h"
 #include "telemetry/benchmarks.h"
@@ -37,6 +38,7 @@ struct command {
     uint32_t item;
     enum command_state state;
     pid_t process; /* not reaped until the end, so that its group's number stays ours */
+    int chore;     /* the cleaner's */
     struct watch ending, output;
     struct transcript transcript;
     int exit_status;
@@ -52,6 +54,12 @@ static const struct workload_item *item_of(const struct command *command)
 static struct place place_of(const struct command *command)
 {
     return place_of_item("workload", command->item);
+}
+
+/* In a namespace that is not ours, where nobody looks for tenants. */
+static bool is_abroad(const struct command *command)
+{
+    return sites_find(command->all->sites, item_of(command)->command.host)->namespace->path;
 }
 
 /* Long enough for a peer's retries to run out, and for a loaded machine to show it. */
@@ -143,9 +151,12 @@ static int spawn(struct command *command, int output)
                             (char *const *)arguments, environ);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);
-    if (!error)
-        sched_setaffinity(command->process, sizeof(cpu_set_t), &command->all->cores);
-    return error;
+    if (error)
+        return error;
+    sched_setaffinity(command->process, sizeof(cpu_set_t), &command->all->cores);
+    if (is_abroad(command))
+        command->chore = cleaner_add_processes(-command->process);
+    return 0;
 }
 
 static int launch(struct command *command)
@@ -272,8 +283,7 @@ void commands_stop(struct commands *commands)
         explain_end(at);
         watch_stop(&at->ending);
         /* The others get theirs with their namespace. A second might cut their tidying short. */
-        if (at->process > 0 &&
-            sites_find(commands->sites, item_of(at)->command.host)->namespace->path)
+        if (at->process > 0 && is_abroad(at))
             kill(-at->process, SIGTERM);
     }
 }
@@ -292,6 +302,7 @@ void commands_kill(struct commands *commands)
         if (at->process > 0 && kill(-at->process, SIGKILL) == 0)
             waitpid(at->process, NULL, 0);
         at->process = 0;
+        cleaner_forget(&at->chore);
         for (int reads = 0; reads < LAST_READS && at->output.watcher && take_output(at); reads++)
             continue;
         watch_stop(&at->output);

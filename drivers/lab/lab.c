@@ -4,10 +4,10 @@
 #include <malloc.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "core/warning.h"
+#include "host/processes.h"
 #include "lab/live_capture.h"
 #include "lab/prometheus.h"
 #include "lab/requests.h"
@@ -26,14 +26,6 @@ enum {
     LINGER_MILLISECONDS = 5,
     GRACE_NANOSECONDS = 2000000000, /* between SIGTERM and SIGKILL */
 };
-
-/* Each namespace takes several, and so does each program. */
-static void allow_all_descriptors(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-}
 
 static int open_control(struct lab *lab, struct problem *problem)
 {

@@ -8,17 +8,25 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "host/cleaner.h"
 #include "host/folder.h"
 #include "host/local_socket.h"
+#include "host/processes.h"
 
 #define BASE_VARIABLE "ROCELAB_RUNTIME_DIR"
 #define RESULT_SUFFIX ".result"
 /* A link to the result that the last detached fabric has, or will have. */
 #define LATEST ".latest"
+/* Where a fabric's folder is while it is made or removed, so that none is ever left half done. */
+#define LIMBO ".limbo"
+/* In that folder: its process's number. It is locked until the cleaner has done its work. */
+#define OWNER ".owner"
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
 
 enum {
-    FILE_NAME_BYTES = LONGEST_FABRIC_NAME + sizeof(RESULT_SUFFIX)
+    FILE_NAME_BYTES = LONGEST_FABRIC_NAME + sizeof(RESULT_SUFFIX),
+    LOCK_TRIES = 1000,
+    LOCK_TRY_MICROSECONDS = 10000,
 };
 
 static bool is_name(const char *name)
@@ -77,19 +85,76 @@ static int open_fabric(int base, const char *name)
     return folder;
 }
 
+static const char *result_file(const char *name, char file[FILE_NAME_BYTES])
+{
+    snprintf(file, FILE_NAME_BYTES, "%.*s" RESULT_SUFFIX, LONGEST_FABRIC_NAME, name);
+    return file;
+}
+
+/* Empty if there is none. */
+static const char *latest_result(int base, char file[FILE_NAME_BYTES])
+{
+    ssize_t length = readlinkat(base, LATEST, file, FILE_NAME_BYTES - 1);
+    file[MAX(length, 0)] = '\0';
+    return file;
+}
+
+static void forget_result(int base, const char *file)
+{
+    char latest[FILE_NAME_BYTES];
+    if (strcmp(latest_result(base, latest), file) == 0)
+        unlinkat(base, LATEST, 0);
+    unlinkat(base, file, 0);
+}
+
+static void remove_fabric(int base, const char *name)
+{
+    folder_remove(base, LIMBO);
+    folder_remove(base, renameat(base, name, base, LIMBO) ? name : LIMBO);
+}
+
+static bool await_lock(int file)
+{
+    for (int tries = 0; flock(file, LOCK_EX | LOCK_NB); tries++, usleep(LOCK_TRY_MICROSECONDS))
+        if (tries == LOCK_TRIES)
+            return false;
+    return true;
+}
+
+/* For one that was killed, this waits until all that it had is free for the next. */
+static bool has_died(int folder)
+{
+    char number[16] = "";
+    int owner = openat(folder, OWNER, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    bool is_dead = flock(folder, LOCK_EX | LOCK_NB) == 0 ||
+                   (owner >= 0 && read(owner, number, sizeof(number) - 1) > 0 &&
+                    process_is_doomed((pid_t)strtol(number, NULL, 10)) && await_lock(folder)) ||
+                   flock(folder, LOCK_EX | LOCK_NB) == 0; /* it may have gone while we looked */
+    if (owner >= 0) {
+        if (is_dead)
+            await_lock(owner);
+        close(owner);
+    }
+    return is_dead;
+}
+
 /* Returns the names of those that run. */
 static json_t *sweep(int base)
 {
+    char file[FILE_NAME_BYTES];
     json_t *running = json_array();
     struct dirent **entries = NULL;
+    folder_remove(base, LIMBO);
     int count = scandirat(base, ".", &entries, NULL, versionsort);
     for (int i = 0; i < count; i++) {
         const char *name = entries[i]->d_name;
         int folder = open_fabric(base, name);
-        if (folder >= 0 && flock(folder, LOCK_EX | LOCK_NB))
+        if (folder >= 0 && has_died(folder)) {
+            forget_result(base, result_file(name, file));
+            remove_fabric(base, name);
+        } else if (folder >= 0) {
             json_array_append_new(running, json_string(name));
-        else if (folder >= 0)
-            folder_remove(base, name);
+        }
         if (folder >= 0)
             close(folder);
         free(entries[i]);
@@ -98,10 +163,24 @@ static json_t *sweep(int base)
     return running;
 }
 
-static const char *result_file(const char *name, char file[FILE_NAME_BYTES])
+static void sweep_up(const void *path)
 {
-    snprintf(file, FILE_NAME_BYTES, "%.*s" RESULT_SUFFIX, LONGEST_FABRIC_NAME, name);
-    return file;
+    int base = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (base >= 0 && flock(base, LOCK_EX) == 0)
+        json_decref(sweep(base));
+}
+
+static void entrust(struct runtime *runtime)
+{
+    char base[PATH_MAX];
+    snprintf(base, sizeof(base), "%.*s", (int)(strrchr(runtime->path, '/') - runtime->path),
+             runtime->path);
+    folder_write(runtime->folder, OWNER, "%d\n", getpid());
+    int owner = openat(runtime->folder, OWNER, O_RDONLY | O_CLOEXEC);
+    flock(owner, LOCK_EX);
+    runtime->chore = cleaner_add((struct chore){.finish = sweep_up}, base, strlen(base) + 1, owner);
+    if (owner >= 0)
+        close(owner);
 }
 
 static const char *chosen_name(const char *name)
@@ -113,25 +192,30 @@ static const char *chosen_name(const char *name)
 static int claim(struct runtime *runtime, struct problem *problem)
 {
     char file[FILE_NAME_BYTES];
-    bool is_made = mkdirat(runtime->base, runtime->name, S_IRWXU) == 0;
-    if (!is_made && errno == EEXIST)
+    if (faccessat(runtime->base, runtime->name, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
         return FAIL(problem,
                     "--name: a fabric called %s is running; choose another name, or end it with "
                     "`rocelab ctl stop --name %s`",
                     runtime->name, runtime->name);
+    runtime->folder = folder_make(runtime->base, LIMBO);
+    int listener = runtime->folder >= 0 && flock(runtime->folder, LOCK_EX) == 0
+                       ? local_listen(runtime->folder, CONTROL_SOCKET_NAME, SOCK_STREAM)
+                       : -1;
+    if (listener >= 0)
+        entrust(runtime);
+    if (listener < 0 || renameat(runtime->base, LIMBO, runtime->base, runtime->name)) {
+        problem_describe(problem,
+                         "cannot make a socket in %s (%s); set " BASE_VARIABLE " to another place",
+                         runtime->path, strerror(errno));
+        enclosures_close(&(struct enclosures){{listener, runtime->folder}, 2});
+        folder_remove(runtime->base, LIMBO);
+        return runtime->folder = -1;
+    }
     unlinkat(runtime->base, result_file(runtime->name, file), 0);
     if (runtime->keeps_result) {
         unlinkat(runtime->base, LATEST, 0);
         runtime->keeps_result = symlinkat(file, runtime->base, LATEST) == 0;
     }
-    runtime->folder = is_made ? folder_make(runtime->base, runtime->name) : -1;
-    int listener = runtime->folder >= 0 && flock(runtime->folder, LOCK_EX) == 0
-                       ? local_listen(runtime->folder, CONTROL_SOCKET_NAME, SOCK_STREAM)
-                       : -1;
-    if (listener < 0)
-        return FAIL(problem,
-                    "cannot make a socket in %s (%s); set " BASE_VARIABLE " to another place",
-                    runtime->path, strerror(errno));
     return listener;
 }
 
@@ -155,29 +239,15 @@ int runtime_claim(struct runtime *runtime, const char *name, bool keeps_result,
     return listener;
 }
 
-static void keep(const struct runtime *runtime, const json_t *result)
+/* An empty file, which takes no room, tells of a result that did not fit. */
+static void keep(int base, const char *file, const json_t *result)
 {
-    char file[FILE_NAME_BYTES];
     char *text = json_dumps(result, JSON_REAL_PRECISION(15));
-    if (text && folder_write(runtime->folder, "result", "%s\n", text))
-        renameat(runtime->folder, "result", runtime->base, result_file(runtime->name, file));
+    if (!text || !folder_write(base, LIMBO, "%s\n", text) || renameat(base, LIMBO, base, file)) {
+        folder_remove(base, LIMBO);
+        folder_write(base, file, "%s", "");
+    }
     free(text);
-}
-
-/* Empty if there is none. */
-static const char *latest_result(int base, char file[FILE_NAME_BYTES])
-{
-    ssize_t length = readlinkat(base, LATEST, file, FILE_NAME_BYTES - 1);
-    file[MAX(length, 0)] = '\0';
-    return file;
-}
-
-static void forget_result(int base, const char *file)
-{
-    char latest[FILE_NAME_BYTES];
-    if (strcmp(latest_result(base, latest), file) == 0)
-        unlinkat(base, LATEST, 0);
-    unlinkat(base, file, 0);
 }
 
 void runtime_begin_release(struct runtime *runtime)
@@ -190,12 +260,15 @@ void runtime_release(struct runtime *runtime, const json_t *result)
 {
     char file[FILE_NAME_BYTES];
     if (runtime->folder >= 0) {
-        if (result && runtime->keeps_result)
-            keep(runtime, result);
-        else
-            forget_result(runtime->base, result_file(runtime->name, file));
-        folder_remove(runtime->base, runtime->name);
+        bool keeps = result && runtime->keeps_result;
+        result_file(runtime->name, file);
+        if (!keeps)
+            forget_result(runtime->base, file);
+        remove_fabric(runtime->base, runtime->name);
+        if (keeps)
+            keep(runtime->base, file, result);
     }
+    cleaner_forget(&runtime->chore);
     enclosures_close(&(struct enclosures){{runtime->base, runtime->folder}, 2});
     runtime->base = runtime->folder = -1;
 }
@@ -228,6 +301,13 @@ static int connect_among(int base, const json_t *running, const char *name, char
     return status;
 }
 
+/* With "", the last detached fabric's. Empty if there can be none. */
+static const char *kept_result(int base, const char *name, char file[FILE_NAME_BYTES])
+{
+    *file = '\0';
+    return !*name ? latest_result(base, file) : is_name(name) ? result_file(name, file) : file;
+}
+
 int runtime_connect(const char *name, char chosen[LONGEST_FABRIC_NAME + 1], struct problem *problem)
 {
     char path[PATH_MAX];
@@ -236,6 +316,14 @@ int runtime_connect(const char *name, char chosen[LONGEST_FABRIC_NAME + 1], stru
         return -1;
     json_t *running = sweep(base);
     int status = connect_among(base, running, chosen_name(name), chosen, problem);
+    char file[FILE_NAME_BYTES];
+    struct stat facts;
+    if (status == RUNTIME_NONE_RUNS &&
+        fstatat(base, kept_result(base, chosen, file), &facts, 0) == 0 && !facts.st_size)
+        problem_describe(problem,
+                         "the fabric has ended, and could not write its result to %s/%s; free some "
+                         "space there, or wait for it with `rocelab ctl wait`",
+                         path, file);
     json_decref(running);
     close(base);
     return status;
@@ -244,22 +332,18 @@ int runtime_connect(const char *name, char chosen[LONGEST_FABRIC_NAME + 1], stru
 json_t *runtime_collect(const char *name)
 {
     char path[PATH_MAX];
-    char file[FILE_NAME_BYTES] = "";
+    char file[FILE_NAME_BYTES];
     struct problem unused;
     int base = open_base(path, &unused);
     if (base < 0)
         return NULL;
-    if (!*name)
-        latest_result(base, file);
-    else if (is_name(name))
-        result_file(name, file);
-    int descriptor = openat(base, file, O_RDONLY | O_CLOEXEC);
+    int descriptor = openat(base, kept_result(base, name, file), O_RDONLY | O_CLOEXEC);
     FILE *stream = descriptor < 0 ? NULL : fdopen(descriptor, "r");
     json_t *result = stream ? json_loadf(stream, 0, NULL) : NULL;
-    if (result)
+    if (stream) {
         forget_result(base, file);
-    if (stream)
         fclose(stream);
+    }
     close(base);
     return result;
 }

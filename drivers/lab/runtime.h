@@ -22,6 +22,7 @@ struct runtime {
     char path[PATH_MAX]; /* of its folder */
     int base, folder;    /* -1 unless they are open */
     bool keeps_result;   /* for runtime_collect */
+    int chore;           /* the cleaner's */
 };
 
 int runtime_check_name(const char *name, struct problem *problem);

@@ -5,9 +5,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "host/cleaner.h"
 #include "host/folder.h"
 #include "host/ip.h"
 #include "host/text_file.h"
+#include "lab/tenants.h"
 #include "lab/trunk.h"
 #include "verbs/server.h"
 
@@ -108,6 +110,7 @@ static bool start_serving(struct sites *sites, size_t index, const struct runtim
     struct site *site = &sites->list[index];
     int changes = sites->namespaces.list[index].changes;
     sites->namespaces.list[index].changes = -1;
+    site->chore = tenants_entrust(site->namespace);
     return watch_start(&site->changes, sites->verbs->watcher, changes, EPOLLIN, see_changes) &&
            (site->machine.folder = folder_make(runtime->folder, site->host->name)) >= 0 &&
            verbs_add_machine(sites->verbs, &site->machine);
@@ -202,6 +205,7 @@ void sites_close(struct sites *sites)
         uplink_close(&sites->uplinks[i]);
     for (size_t i = 0; i < sites->namespaces.count; i++) {
         watch_stop(&sites->list[i].changes);
+        cleaner_forget(&sites->list[i].chore);
         if (sites->list[i].machine.folder >= 0)
             close(sites->list[i].machine.folder);
     }

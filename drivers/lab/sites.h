@@ -11,6 +11,7 @@ struct site {
     const struct host_spec *host; /* that it is named after */
     const struct namespace *namespace;
     struct watch changes;
+    int chore; /* the cleaner's */
 };
 
 struct sites {

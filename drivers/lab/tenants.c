@@ -1,19 +1,35 @@
 #include "lab/tenants.h"
 
-#include <dirent.h>
-#include <signal.h>
 #include <sys/stat.h>
 
-static bool is_ours(const struct sites *sites, const struct stat *namespace)
+#include "host/cleaner.h"
+#include "host/processes.h"
+
+static bool look_up_namespace(pid_t process, struct stat *namespace)
 {
+    char path[32];
+    snprintf(path, sizeof(path), "/proc/%d/ns/net", process);
+    return stat(path, namespace) == 0;
+}
+
+static bool is_same(int descriptor, const struct stat *namespace)
+{
+    struct stat facts;
+    return fstat(descriptor, &facts) == 0 && facts.st_ino == namespace->st_ino &&
+           facts.st_dev == namespace->st_dev;
+}
+
+static bool is_in_any(pid_t process, const void *context)
+{
+    const struct sites *sites = context;
+    struct stat namespace;
+    if (!look_up_namespace(process, &namespace))
+        return false;
     for (const struct site *site = sites->list; site < sites->list + sites->namespaces.count;
-         site++) {
-        struct stat facts;
+         site++)
         if (site->machine.was_entered && !site->namespace->path &&
-            fstat(site->namespace->self, &facts) == 0 && facts.st_ino == namespace->st_ino &&
-            facts.st_dev == namespace->st_dev)
+            is_same(site->namespace->self, &namespace))
             return true;
-    }
     return false;
 }
 
@@ -22,19 +38,23 @@ unsigned tenants_signal(const struct sites *sites, int number)
     bool was_entered = false;
     for (size_t i = 0; i < sites->namespaces.count; i++)
         was_entered |= sites->list[i].machine.was_entered;
-    /* Listed first, so that the signal spares whatever they start in answer to it. */
-    struct dirent **entries = NULL;
-    int listed = was_entered ? scandir("/proc", &entries, NULL, NULL) : 0;
-    unsigned count = 0;
-    for (int i = 0; i < listed; i++) {
-        pid_t process = (pid_t)strtol(entries[i]->d_name, NULL, 10);
-        char path[32];
-        struct stat namespace;
-        snprintf(path, sizeof(path), "/proc/%d/ns/net", process);
-        if (process > 0 && stat(path, &namespace) == 0 && is_ours(sites, &namespace))
-            count += kill(process, number) == 0;
-        free(entries[i]);
-    }
-    free(entries);
-    return count;
+    return was_entered ? processes_signal(is_in_any, sites, number) : 0;
+}
+
+static bool is_in(pid_t process, const void *descriptor)
+{
+    struct stat namespace;
+    return look_up_namespace(process, &namespace) && is_same(*(const int *)descriptor, &namespace);
+}
+
+static bool signal_those_in(const void *facts, int namespace, int number)
+{
+    (void)facts;
+    return processes_signal(is_in, &namespace, number);
+}
+
+int tenants_entrust(const struct namespace *namespace)
+{
+    return namespace->path ? 0
+                           : cleaner_add((struct chore){signal_those_in}, NULL, 0, namespace->self);
 }

@@ -5,6 +5,7 @@
 #include <linux/netlink.h>
 #include <unistd.h>
 
+#include "host/cleaner.h"
 #include "host/interface.h"
 #include "host/ip.h"
 #include "lab/trunk.h"
@@ -23,6 +24,46 @@ static struct fabric *fabric_of(const struct uplink *uplink)
 static const struct host_spec *spec_of(const struct uplink *uplink)
 {
     return &fabric_of(uplink)->scenario->hosts[uplink->device.host];
+}
+
+/* What we did to a namespace that is not ours. */
+struct traces {
+    char name[IF_NAMESIZE];
+    int interface;
+    bool is_guest, had_offloads;
+    struct host_addresses added;
+};
+
+static struct traces traces_of(const struct uplink *uplink)
+{
+    struct traces traces = {.interface = uplink->device.interface,
+                            .is_guest = uplink->is_guest,
+                            .had_offloads = uplink->had_offloads};
+    memcpy(traces.name, uplink->device.interface_name, IF_NAMESIZE);
+    if (uplink->trunk == &uplink->its_own)
+        traces.added = uplink->added;
+    return traces;
+}
+
+static void remove_traces(const void *facts, int netlink)
+{
+    const struct traces *traces = facts;
+    /* It would go with the hub's namespace too, but only some time after we had. */
+    if (traces->is_guest)
+        veth_remove(netlink, traces->name);
+    for (uint32_t i = 0; i < traces->added.count; i++)
+        ip_remove_address(netlink, traces->interface, &traces->added.list[i]);
+    if (traces->had_offloads)
+        interface_set_offloads(netlink, traces->name, true);
+}
+
+static void entrust_traces(struct uplink *uplink)
+{
+    struct traces traces = traces_of(uplink);
+    int earlier = uplink->chore;
+    uplink->chore = cleaner_add((struct chore){.undo = remove_traces}, &traces, sizeof(traces),
+                                uplink->device.machine->netlink);
+    cleaner_forget(&earlier);
 }
 
 static int add_addresses(struct uplink *uplink, struct problem *problem)
@@ -70,6 +111,8 @@ static int create(struct uplink *uplink, const struct namespace *namespace, stru
     struct interface_facts far;
     bool is_made = veth_create(hub_netlink, &ends);
     uplink->is_guest = is_made && namespace->path;
+    if (uplink->is_guest)
+        entrust_traces(uplink);
     if (!is_made || !interface_look_up(namespace->netlink, name, &near) ||
         !interface_look_up(hub_netlink, spec->name, &far) ||
         !interface_set_offloads(namespace->netlink, name, false) ||
@@ -128,13 +171,16 @@ static int take_over(struct uplink *uplink, const struct interface_facts *near,
                              socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0), far_end, problem))
         return -1;
     uplink->had_offloads = interface_offloads(netlink, name);
+    entrust_traces(uplink);
     if (!interface_set_offloads(netlink, name, false) || !interface_bring_up(netlink, name))
         return FAIL(problem, "cannot prepare %s (%s); run as root", name, strerror(errno));
     device->interface = near->index;
     device->nic->port.mac = near->mac;
     mac_table_put(&fabric->commons.macs, near->mac, device->host, true);
     trunk_add(&uplink->its_own, uplink, far_end);
-    return spec_of(uplink)->addresses.count ? add_addresses(uplink, problem) : 0;
+    status = spec_of(uplink)->addresses.count ? add_addresses(uplink, problem) : 0;
+    entrust_traces(uplink);
+    return status;
 }
 
 int uplink_open(struct uplink *uplink, const struct namespace *namespace, struct trunk *hub,
@@ -156,13 +202,9 @@ int uplink_open(struct uplink *uplink, const struct namespace *namespace, struct
 void uplink_close(struct uplink *uplink)
 {
     struct device *device = &uplink->device;
-    /* It would go with the hub's namespace too, but only some time after we had. */
-    if (uplink->is_guest)
-        veth_remove(device->machine->netlink, device->interface_name);
-    for (uint32_t i = 0; uplink->trunk == &uplink->its_own && i < uplink->added.count; i++)
-        ip_remove_address(device->machine->netlink, device->interface, &uplink->added.list[i]);
-    if (uplink->had_offloads)
-        interface_set_offloads(device->machine->netlink, device->interface_name, true);
+    struct traces traces = traces_of(uplink);
+    remove_traces(&traces, device->machine->netlink);
+    cleaner_forget(&uplink->chore);
     trunk_close(&uplink->its_own);
     if (device->nic)
         device->nic->system = NULL;

@@ -24,6 +24,7 @@ struct uplink {
     bool is_guest;     /* we made it, in a namespace that will outlive us */
     bool had_offloads; /* we took it over, and turned them off */
     struct host_addresses added;
+    int chore;            /* the cleaner's */
     struct trunk its_own; /* if we took it over */
 };
 

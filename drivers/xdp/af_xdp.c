@@ -128,7 +128,8 @@ static int open_port(struct live_port *port, const struct scenario *scenario,
     port->wake_descriptor = state->poller = epoll_create1(EPOLL_CLOEXEC);
     if (netdev_open(netdev, name, scenario, problem))
         return -1;
-    state->has_carrier = interface_has_carrier(netdev->control, name);
+    state->link.has_carrier = interface_has_carrier(netdev->control, name);
+    state->link.is_tap = netdev->facts.is_tap;
     uint32_t chunks = chunks_per_queue(netdev, (uint32_t)scenario->live.ring);
     if (steering_attach(&state->steering, netdev, problem) || open_sockets(state, chunks, problem))
         return -1;
@@ -185,7 +186,7 @@ static uint32_t find_oldest(struct queue *const *queues, uint32_t count)
 
 static bool check_carrier(struct xdp_state *state)
 {
-    return state->has_carrier =
+    return state->link.has_carrier =
                !state->is_gone && interface_has_carrier(state->netdev.control, state->netdev.name);
 }
 
@@ -228,14 +229,14 @@ static unsigned transmit(struct live_port *port, struct rte_mbuf **frames, unsig
     struct xdp_state *state = port->state;
     /* The kernel does not hold AF_XDP frames to the MTU. */
     uint32_t longest = MIN(state->mtu, (uint32_t)state->netdev.facts.mtu) + TAGGED_HEADER_BYTES;
-    if (RARELY(!state->has_carrier))
+    if (RARELY(!state->link.has_carrier))
         check_carrier(state);
     unsigned done = 0;
     for (; done < count; done++) {
         struct rte_mbuf *frame = frames[done];
-        if (RARELY(!state->has_carrier || frame->data_len > longest)) {
+        if (RARELY(!state->link.has_carrier || frame->data_len > longest)) {
             live_port_lose(port, &frames[done],
-                           state->has_carrier ? DROP_OVERSIZE : DROP_PORT_DOWN);
+                           state->link.has_carrier ? DROP_OVERSIZE : DROP_PORT_DOWN);
         } else if (sender_add(&state->sender, rte_pktmbuf_mtod(frame, uint8_t *),
                               frame->data_len)) {
             rte_pktmbuf_free(frame);
@@ -277,38 +278,33 @@ static void maintain(struct live_port *port)
 static bool has_link(struct live_port *port)
 {
     struct xdp_state *state = port->state;
-    state->has_carrier =
-        !state->is_gone &&
-        interface_still_has_carrier(state->netdev.control, state->netdev.name, state->has_carrier);
-    if (!state->has_carrier)
-        state->reader = (struct tap_reader){.given = port->sent};
-    return state->has_carrier;
+    return kernel_link_check(&state->link, state->netdev.control,
+                             state->is_gone ? "" : state->netdev.name, port->sent);
 }
 
 static bool is_stalled(struct live_port *port)
 {
     struct xdp_state *state = port->state;
-    return state->netdev.facts.is_tap &&
-           tap_reader_has_stopped(&state->reader, state->netdev.name, port->sent);
+    return kernel_link_is_stalled(&state->link, state->netdev.name, port->sent);
 }
 
-/* Only on an interface that is wholly ours. A guest would not learn that its tap is down. */
+/* Only on an interface that is wholly ours. */
 static bool set_link(struct live_port *port, bool up)
 {
     struct xdp_state *state = port->state;
     const struct netdev *netdev = &state->netdev;
-    if (state->is_gone || (!up && (!state->takes_all || netdev->facts.is_tap ||
-                                   interface_is_in_use(netdev->netlink, netdev->facts.index))))
+    if (state->is_gone ||
+        (!up && (!state->takes_all || interface_is_in_use(netdev->netlink, netdev->facts.index))))
         return false;
-    bool done = (up ? interface_bring_up : interface_take_down)(netdev->control, netdev->name);
-    check_carrier(state);
-    return done;
+    if (!up)
+        kernel_link_entrust(&state->link, netdev->facts.index);
+    return kernel_link_set(&state->link, netdev->control, netdev->name, up);
 }
 
 /* Many drivers reset the NIC for a program. This is not in `open`, so that links train together. */
 static void await_link(struct xdp_state *state)
 {
-    int polls = state->has_carrier && !state->has_run ? LINK_POLLS : 0;
+    int polls = state->link.has_carrier && !state->has_run ? LINK_POLLS : 0;
     while (!check_carrier(state) && polls-- && !signals_ask_to_stop())
         nanosleep(&(struct timespec){0, LINK_POLL_INTERVAL}, NULL);
     state->has_run = true;
@@ -321,7 +317,7 @@ static void begin_run(struct live_port *port, const struct fabric *fabric, json_
     look_around(state);
     await_link(state);
     watch_queues(state, fabric->scenario->live.polling == POLLING_ADAPTIVE);
-    state->reader = (struct tap_reader){0};
+    state->link.reader = (struct tap_reader){0};
     state->counts_at_start = state->counts; /* as read when the rings were last empty */
     state->missed_at_start = netdev_missed(&state->netdev);
     xdp_warn_at_start(port, fabric->scenario, warnings);

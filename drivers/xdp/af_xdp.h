@@ -2,7 +2,6 @@
 #pragma once
 
 #include "dpdk/live_port.h"
-#include "host/tap_reader.h"
 #include "xdp/sender.h"
 #include "xdp/steering.h"
 
@@ -22,9 +21,9 @@ struct xdp_state {
     struct sender sender;
     int poller;
     uint32_t mtu;
-    bool has_carrier, takes_all, has_run;
+    bool takes_all, has_run;
     bool is_gone; /* the interface was removed, or left the namespace */
-    struct tap_reader reader;
+    struct kernel_link link;
     int64_t real_minus_monotonic; /* ns */
     struct xdp_counts counts, counts_at_start;
     uint64_t missed_at_start;

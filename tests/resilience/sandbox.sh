@@ -31,3 +31,18 @@ cable() {
     ip link add "$1" up type veth peer name "$2"
     sysctl -qw "net.ipv6.conf.$1.disable_ipv6=1"
 }
+
+kill_switch() {
+    kill -KILL "$switch"
+    wait "$switch" 2>/dev/null || true
+    switch=
+}
+
+# settles COMMAND EXPECTED WHAT: waits until it prints that. The limit is only there to end a hang.
+settles() {
+    local deadline=$((SECONDS + 60)) found
+    until found=$($1) && [[ $found == "$2" ]]; do
+        ((SECONDS < deadline)) || fail "$3: $(diff <(echo "$2") <(echo "$found"))"
+        sleep 0.1
+    done
+}

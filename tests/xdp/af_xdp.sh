@@ -193,7 +193,7 @@ holds '.attachments[0].xdp | .mode == "generic" and .roce_frames == 20'
 warns xdp_generic
 cmp <(frames_of "$scratch/out.pcap") <(frames_of "$scratch/to-h1.pcap")
 
-case_ "nothing stays attached or changed after SIGKILL, though its program lives on"
+case_ "nothing stays attached or changed after SIGKILL, though its program lives on for a while"
 is_settled() { ! box ip link show | grep -qE 'h[01]@.*state (DOWN|LOWERLAYERDOWN)'; }
 until_true is_settled
 before=$(state_of_links)
@@ -201,7 +201,6 @@ before=$(state_of_links)
 $lab exec "$ROCELAB" run "$wire" -- sh -c "trap '' TERM; echo \$\$ >$scratch/pid; exec sleep 300" 2>>"$errors" &
 switch=$!
 until_true test -s "$scratch/pid"
-undo+=("kill -KILL $(<"$scratch/pid")")
 [[ $(box ip -d link show h1) == *xdp*"promiscuity 1"* ]] || fail "it was not attached"
 kill -KILL "$switch"
 wait "$switch" 2>/dev/null || true
