@@ -102,11 +102,11 @@ static int explain(const struct namespaces *all, int error, struct problem *prob
 {
     const char *path = all->failed < all->count ? all->list[all->failed].path : NULL;
     if (!path)
-        return FAIL(problem, "cannot make a network namespace (%s); %s", strerror(error),
-                    error == EMFILE
-                        ? "raise `ulimit -Hn`"
-                        : "run as root, or allow user namespaces (sysctl "
-                          "user.max_user_namespaces, kernel.unprivileged_userns_clone)");
+        return FAIL(
+            problem, "cannot make a network namespace (%s); %s", strerror(error),
+            error == EMFILE
+                ? "raise `ulimit -Hn`"
+                : "run as root or allow user namespaces; `rocelab doctor programs` says how");
     return FAIL(problem, "cannot enter %s (%s); %s", path, strerror(error),
                 error == EPERM || error == EACCES
                     ? "a namespace that exists already needs root"

@@ -31,8 +31,8 @@ static pid_t child;
 static int refused(struct problem *problem, const char *what)
 {
     return FAIL(problem,
-                "cannot %s (%s); run this as the user who runs the fabric, and outside "
-                "any sandbox that forbids namespaces",
+                "cannot %s (%s); run this as the user who runs the fabric, or ask "
+                "`rocelab doctor programs` what forbids it",
                 what, strerror(errno));
 }
 
