@@ -126,3 +126,4 @@ dpdk_drivers = declare_dependency(
   ),
   dependencies: lab_drivers,
 )
+subdir('survey')

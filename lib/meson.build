@@ -211,6 +211,7 @@ embed = find_program('embed')
 subdir('import')
 subdir('comparison')
 subdir('diagnosis')
+subdir('doctor')
 subdir('edge')
 subdir('inspection')
 subdir('nic')
@@ -225,6 +226,7 @@ model = declare_dependency(
     import_sources,
     comparison_sources,
     diagnosis_sources,
+    doctor_sources,
     edge_sources,
     inspection_sources,
     nic_sources,

@@ -14,7 +14,7 @@ lib/job
 lib/scenario
 lib/fabric lib/import
 lib/prediction lib/review lib/telemetry
-lib/comparison lib/diagnosis
+lib/comparison lib/diagnosis lib/doctor
 lib/report
 lib/inspection
 drivers/host
@@ -22,6 +22,7 @@ drivers/mpi drivers/verbs
 drivers/lab
 drivers/dpdk
 drivers/xdp
+drivers/survey
 app'
 
 # breaches ROOT: prints the includes below ROOT that point the wrong way.

@@ -1,0 +1,1 @@
+doctor_sources = files('causes.c', 'report.c', 'verdict.c')
