@@ -19,6 +19,7 @@ app_sources = files(
   'input.c',
   'inspect.c',
   'main.c',
+  'memory.c',
   'options.c',
   'port_settings.c',
   'preflight.c',
