@@ -107,6 +107,7 @@ model_sources = files(
   'scenario/servers.c',
   'scenario/setting.c',
   'scenario/sizes.c',
+  'scenario/spelling.c',
   'scenario/switch_table.c',
   'scenario/tables.c',
   'scenario/topologies/fat_tree.c',

@@ -1,5 +1,6 @@
 #include "core/units.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,16 +16,18 @@ struct suffix {
 
 /* The suffixes used for printing come first, in steps of a thousand. */
 static const struct suffix byte_suffixes[] = {
-    {"B", 1},        {"KB", 1e3},     {"MB", 1e6},     {"GB", 1e9}, {"TB", 1e12},
-    {"KiB", 0x1p10}, {"MiB", 0x1p20}, {"GiB", 0x1p30}, {"", 1},     {NULL, 0}};
+    {"B", 1},        {"KB", 1e3},     {"MB", 1e6},     {"GB", 1e9}, {"TB", 1e12}, {"KiB", 0x1p10},
+    {"MiB", 0x1p20}, {"GiB", 0x1p30}, {"TiB", 0x1p40}, {"", 1},     {"bytes", 1}, {NULL, 0}};
 static const struct suffix time_suffixes[] = {
-    {"ps", 1},   {"ns", 1e3}, {"us", 1e6},    {"ms", 1e9},    {"s", 1e12},
-    {"µs", 1e6}, {"μs", 1e6}, {"min", 60e12}, {"h", 3600e12}, {NULL, 0}};
+    {"ps", 1},     {"ns", 1e3},    {"us", 1e6},    {"ms", 1e9},   {"s", 1e12},
+    {"µs", 1e6},   {"μs", 1e6},    {"nsec", 1e3},  {"usec", 1e6}, {"msec", 1e9},
+    {"sec", 1e12}, {"min", 60e12}, {"h", 3600e12}, {NULL, 0}};
 static const struct suffix rate_suffixes[] = {{"b/s", 1},    {"kb/s", 1e3},  {"Mb/s", 1e6},
                                               {"Gb/s", 1e9}, {"Tb/s", 1e12}, {NULL, 0}};
-static const struct suffix bandwidth_suffixes[] = {{"B/s", 1},     {"KB/s", 1e3},  {"MB/s", 1e6},
-                                                   {"GB/s", 1e9},  {"TB/s", 1e12}, {"GBps", 1e9},
-                                                   {"TBps", 1e12}, {NULL, 0}};
+static const struct suffix bandwidth_suffixes[] = {
+    {"B/s", 1},        {"KB/s", 1e3},     {"MB/s", 1e6},  {"GB/s", 1e9},
+    {"TB/s", 1e12},    {"GBps", 1e9},     {"TBps", 1e12}, {"MBps", 1e6},
+    {"MiB/s", 0x1p20}, {"GiB/s", 0x1p30}, {NULL, 0}};
 static const struct suffix share_suffixes[] = {{"", 1}, {"%", 0.01L}, {NULL, 0}};
 static const struct suffix no_suffix[] = {{"", 1}, {NULL, 0}};
 
@@ -49,11 +52,15 @@ static const struct {
 static long double rate_scale(const char *suffix)
 {
     static const char prefixes[] = "kKmMgGtT";
-    static const char *const endings[] = {"", "bps", "b/s", "bit", "bit/s", "b", "bE"};
+    static const char *const endings[] = {"",   "b",   "bps",   "b/s",    "b/sec",
+                                          "bE", "bit", "bit/s", "bits/s", "bits/sec"};
     const char *prefix = *suffix ? strchr(prefixes, *suffix) : NULL;
+    const char *ending = suffix + (prefix != NULL);
     long thousands = prefix ? (prefix - prefixes) / 2 + 1 : 0;
+    if (*ending == 'B' && !strpbrk(ending, "iI") && strcasecmp(ending, "bE") != 0)
+        return 0;
     for (size_t i = 0; i < COUNT_OF(endings); i++)
-        if (strcmp(suffix + (prefix != NULL), endings[i]) == 0)
+        if (strcasecmp(ending, endings[i]) == 0)
             return powl(1000, thousands);
     return 0;
 }
@@ -62,7 +69,7 @@ static long double scale_of(enum unit unit, const char *suffix)
 {
     if (unit == UNIT_RATE)
         return rate_scale(suffix);
-    if (unit == UNIT_BANDWIDTH && strchr(suffix, 'b'))
+    if (unit == UNIT_BANDWIDTH && (strchr(suffix, 'b') || strcasestr(suffix, "bit")))
         return rate_scale(suffix) / 8;
     /* "Mb" is bits, though "mb" is only careless. */
     if (unit == UNIT_BYTES && *suffix && strchr("KMGT", *suffix) && strchr(suffix, 'b'))
@@ -85,19 +92,63 @@ size_t unit_space_length(const char *text, size_t length)
     return 0;
 }
 
+void unit_make_spaces_plain(char *text)
+{
+    const char *end = text + strlen(text);
+    char *to = text;
+    for (const char *at = text; at < end; to++) {
+        size_t space = *at & 0x80 ? unit_space_length(at, (size_t)(end - at)) : 0;
+        *to = (char)(space ? ' ' : *at);
+        at += MAX(space, 1);
+    }
+    *to = '\0';
+}
+
+struct quantity {
+    long double number;
+    char suffix[16];
+};
+
+static bool split(const char *text, struct quantity *quantity)
+{
+    char plain[256];
+    char *end;
+    char surplus;
+    if (strlen(text) >= sizeof(plain))
+        return false;
+    unit_make_spaces_plain(memcpy(plain, text, strlen(text) + 1));
+    *quantity = (struct quantity){strtold(plain, &end)};
+    return end != plain && isfinite(quantity->number) && !strpbrk(plain, "xX") &&
+           sscanf(end, " %15s %c", quantity->suffix, &surplus) != 2;
+}
+
 bool unit_parse(enum unit unit, const char *text, long double *value)
 {
-    char *end;
-    long double number = strtold(text, &end);
-    if (end == text || !isfinite(number) || strpbrk(text, "xX"))
+    struct quantity read;
+    if (!split(text, &read))
         return false;
-    char suffix[16] = "";
-    char surplus;
-    if (sscanf(end, " %15s %c", suffix, &surplus) == 2)
-        return false;
-    long double scale = number == 0 && !*suffix ? 1 : scale_of(unit, suffix);
-    *value = number * scale;
+    long double scale = read.number == 0 && !*read.suffix ? 1 : scale_of(unit, read.suffix);
+    *value = read.number * scale;
     return scale != 0;
+}
+
+const char *unit_slip(enum unit unit, const char *text)
+{
+    struct quantity read;
+    const char *after = text + strspn(text, " +-0123456789.");
+    if (after > text && isdigit((unsigned char)after[-1]) && *after && strchr(",_'", *after) &&
+        isdigit((unsigned char)after[1]))
+        return "write one number, with a point for decimals and nothing between its digits";
+    if (!split(text, &read) || !*read.suffix || scale_of(unit, read.suffix) != 0)
+        return NULL;
+    bool has_prefix = strchr("kKmMgGtT", *read.suffix);
+    if (unit == UNIT_RATE && read.suffix[has_prefix] == 'B')
+        return "a capital B is bytes, and a rate is in bits: write G or Gbps";
+    if (unit == UNIT_BYTES && has_prefix && !read.suffix[1])
+        return "say whether it is decimal, as in MB, or binary, as in MiB";
+    if (unit == UNIT_BYTES && has_prefix && strchr(read.suffix, 'b'))
+        return "a small b is bits, and a size is in bytes: write KB, MB or GB";
+    return NULL;
 }
 
 const char *unit_example(enum unit unit)

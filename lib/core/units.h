@@ -21,6 +21,12 @@ bool unit_parse(enum unit unit, const char *text, long double *value);
 /* The bytes of the space that `text` begins with, or 0. Pasted text has spaces beyond ASCII. */
 size_t unit_space_length(const char *text, size_t length);
 
+/* Turns those beyond ASCII into plain ones, in place. */
+void unit_make_spaces_plain(char *text);
+
+/* Why unit_parse refused `text`, if that is a common slip; or NULL. */
+const char *unit_slip(enum unit unit, const char *text);
+
 /* What such a value is and looks like, to follow "expected". */
 const char *unit_example(enum unit unit);
 

@@ -38,8 +38,8 @@ static int read_limit(struct reader *reader, enum unit unit, const json_t *value
     else if (json_is_string(value) && unit_parse(unit, json_string_value(value), &number))
         *limit = (double)(unit == UNIT_TIME ? number / NANOSECOND : number);
     else
-        return setting_expected(reader, place, unit == UNIT_SHARE ? "a number" : unit_example(unit),
-                                value);
+        return setting_expected_in(
+            reader, place, unit == UNIT_SHARE ? "a number" : unit_example(unit), unit, value);
     return 0;
 }
 

@@ -5,6 +5,12 @@
 #include <string.h>
 
 #include "scenario/bounds.h"
+#include "scenario/tables.h"
+
+enum {
+    /* Each dot nests the document, and jansson copies and frees it by recursion. */
+    LONGEST_PATH = 1000
+};
 
 static bool starts_with(const char *text, size_t length, const char *prefix)
 {
@@ -13,7 +19,10 @@ static bool starts_with(const char *text, size_t length, const char *prefix)
 
 json_t *document_value(const char *text, size_t length)
 {
-    json_t *value = json_loadb(text, length, JSON_DECODE_ANY, NULL);
+    struct problem left_to_the_reader;
+    json_t *value = length && (*text == '{' || *text == '[')
+                        ? document_parse("", text, length, &left_to_the_reader)
+                        : json_loadb(text, length, JSON_DECODE_ANY, NULL);
     return value ? value : json_stringn(text, length);
 }
 
@@ -105,12 +114,22 @@ int document_set(json_t *document, const char *path, json_t *value, struct probl
 {
     const char *key;
     size_t index = 0;
+    if (strlen(path) > LONGEST_PATH) {
+        json_decref(value);
+        return FAIL(problem, "a path is at most %d characters long; name a setting", LONGEST_PATH);
+    }
     if (starts_with(path, strlen(path), "expect."))
         return set_bound(document, path + strlen("expect."), value, problem);
     json_t *parent = descend(document, path, &key, &index, problem);
     if (!parent) {
         json_decref(value);
         return -1;
+    }
+    json_t *group = json_object_get(parent, key);
+    if (json_is_object(group) && json_is_boolean(value) &&
+        settings_take_flag_for(scenario_table, key)) {
+        parent = group;
+        key = "enabled";
     }
     if (put(parent, key, strlen(key), index, value))
         return FAIL(problem, "the key or value is not UTF-8; type it again");

@@ -74,10 +74,9 @@ static size_t make_strict(const char *at, const char *end, char *strict, size_t 
     return (size_t)(to - strict);
 }
 
-/* “ ” „ ‘ ’ and their kin, which word processors put in. */
-static bool has_curly_quote(const char *at, const char *end)
+bool document_has_curly_quote(const char *text, const char *end)
 {
-    for (; end - at >= 3; at++)
+    for (const char *at = text; end - at >= 3; at++)
         if (starts_with(at, end, "\xe2\x80") && (at[2] & 0xf8) == 0x98)
             return true;
     return false;
@@ -92,10 +91,12 @@ static const char *remedy_for_syntax(const char *text, const char *stop, const j
     const char *digits = stop;
     while (digits > line && isdigit((unsigned char)digits[-1]))
         digits--;
-    if (has_curly_quote(line, stop))
+    if (document_has_curly_quote(line, stop))
         return "this line has typographic quotes; type straight ones (\")";
     if (strstr(error->text, "near '''"))
         return "JSON takes double quotes, not single ones";
+    if (strstr(error->text, "near '`'"))
+        return "take out the ``` lines round it";
     if (strstr(error->text, "near '/'") && *stop == '*')
         return "close the comment with */";
     if (strstr(error->text, "escape"))
@@ -124,6 +125,9 @@ static const char *remedy_for(const char *text, const json_error_t *error)
         return "look for a closing bracket too many before this";
     case json_error_stack_overflow:
         return "brackets nest at most 2048 deep";
+    case json_error_null_character:
+    case json_error_null_byte_in_key:
+        return "take out the \\u0000";
     case json_error_numeric_overflow:
         return "give a smaller number";
     default:

@@ -3,7 +3,10 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "scenario/spelling.h"
 #include "scenario/topology.h"
+
+#define DIGITS "0123456789"
 
 bool names_host_number(const char *name, uint32_t *number)
 {
@@ -35,6 +38,25 @@ static bool find_among_gaps(const struct scenario *scenario, uint32_t number, ui
     return number_of_host(scenario, *host) == number;
 }
 
+/* Names that differ by a digit are other nodes, so only their letters are mended. */
+static int suggest_node(const struct scenario *scenario, const char *name, struct problem *problem)
+{
+    struct spelling spelling = {name};
+    const char *number = name + strcspn(name, DIGITS);
+    for (uint32_t i = 0; i < scenario->switch_count + scenario->host_count; i++) {
+        const char *known = i < scenario->switch_count
+                                ? scenario->switches[i].name
+                                : scenario->hosts[i - scenario->switch_count].name;
+        if (*known && strcasecmp(known + strcspn(known, DIGITS), number) == 0)
+            spelling_try(&spelling, known);
+    }
+    /* Nor does one letter make a host of a switch. */
+    if (!spelling.nearest || strcmp(spelling.nearest, name) == 0 ||
+        (spelling.distance && number <= name + 1))
+        return -1;
+    return spelling_suggest(&spelling, problem);
+}
+
 int topology_find_host(const struct scenario *scenario, const char *name, uint32_t *host,
                        struct problem *problem)
 {
@@ -42,9 +64,10 @@ int topology_find_host(const struct scenario *scenario, const char *name, uint32
     if (names_host_number(name, host) &&
         (gaps ? find_among_gaps(scenario, *host, host) : *host < scenario->host_count))
         return 0;
-    return FAIL(problem, "there is no host \"%s\"; the hosts are h%u to h%u%s", name,
-                number_of_host(scenario, 0), number_of_host(scenario, scenario->host_count - 1),
-                gaps ? ", with gaps" : "");
+    problem_describe(problem, "there is no host \"%s\"; the hosts are h%u to h%u%s", name,
+                     number_of_host(scenario, 0),
+                     number_of_host(scenario, scenario->host_count - 1), gaps ? ", with gaps" : "");
+    return suggest_node(scenario, name, problem);
 }
 
 bool names_has_switch(const struct scenario *scenario, const char *name, uint32_t *index)
@@ -61,10 +84,13 @@ int topology_find_switch(const struct scenario *scenario, const char *name, uint
     if (names_has_switch(scenario, name, index))
         return 0;
     if (scenario->switch_count == 1)
-        return FAIL(problem, "there is no switch \"%s\"; the only one is %s", name,
-                    scenario->switches[0].name);
-    return FAIL(problem, "there is no switch \"%s\"; the switches run from %s to %s", name,
-                scenario->switches[0].name, scenario->switches[scenario->switch_count - 1].name);
+        problem_describe(problem, "there is no switch \"%s\"; the only one is %s", name,
+                         scenario->switches[0].name);
+    else
+        problem_describe(problem, "there is no switch \"%s\"; the switches run from %s to %s", name,
+                         scenario->switches[0].name,
+                         scenario->switches[scenario->switch_count - 1].name);
+    return suggest_node(scenario, name, problem);
 }
 
 int names_find_node(const struct scenario *scenario, const char *name, struct node_id *node,
@@ -75,8 +101,10 @@ int names_find_node(const struct scenario *scenario, const char *name, struct no
         return topology_find_host(scenario, name, &node->index, problem);
     if (names_has_switch(scenario, name, &node->index))
         return 0;
-    return FAIL(problem, "there is no node \"%s\"; name a host such as h0 or a switch such as %s",
-                name, scenario->switches[0].name);
+    problem_describe(problem,
+                     "there is no node \"%s\"; name a host such as h0 or a switch such as %s", name,
+                     scenario->switches[0].name);
+    return suggest_node(scenario, name, problem);
 }
 
 static int find_node_in(const struct scenario *scenario, const char *start, const char *end,

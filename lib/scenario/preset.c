@@ -4,16 +4,19 @@
 #include <strings.h>
 
 #include "scenario/document.h"
+#include "scenario/spelling.h"
 #include "scenario/tables.h"
 
 enum {
-    DEEPEST_NESTING = 4
+    DEEPEST_NESTING = 4,
+    MOST_IN_A_LIST = 100,
 };
 
 struct expansion {
     file_loader *load;
     struct problem *problem;
     unsigned depth;
+    json_t *loaded[DEEPEST_NESTING]; /* by name, or nested lists would multiply the work */
 };
 
 /* What a preset says about itself, and no part of a scenario. */
@@ -36,8 +39,13 @@ static void lay_over(json_t *base, json_t *over)
         json_t *under = json_object_get(base, key);
         if (json_is_array(under) && json_object_size(value))
             json_object_set_new(base, key, under = keyed_by_index(under));
+        bool is_group = under && settings_take_flag_for(scenario_table, key);
+        if (is_group && json_is_boolean(under) && json_is_object(value))
+            json_object_set_new(base, key, under = json_pack("{sO}", "enabled", under));
         if (json_is_object(under) && json_is_object(value))
             lay_over(under, value);
+        else if (is_group && json_is_object(under) && json_is_boolean(value))
+            json_object_set(under, "enabled", value);
         else
             json_object_set(base, key, value);
     }
@@ -65,16 +73,18 @@ static bool is_path(const char *name)
 static json_t *parse_built_in(const char *name, struct problem *problem)
 {
     char known[512] = "";
+    struct spelling spelling = {name};
     for (const struct built_in_preset *preset = built_in_presets; preset->name; preset++) {
         if (strcasecmp(name, preset->name) == 0)
             return document_parse(name, preset->json, strlen(preset->json), problem);
-        size_t used = strlen(known);
-        snprintf(known + used, sizeof(known) - used, "%s, ", preset->name);
+        APPEND(known, "%s, ", preset->name);
+        spelling_try(&spelling, preset->name);
     }
     problem_describe(problem,
                      "there is no preset \"%.80s\"; name %sa file of your own such as "
                      "./mine.json, or several as [\"spectrum-4\", \"cumulus\"]",
                      name, known);
+    spelling_suggest(&spelling, problem);
     return NULL;
 }
 
@@ -113,6 +123,9 @@ static json_t *load_preset(struct expansion *expansion, const char *name)
                          DEEPEST_NESTING);
         return NULL;
     }
+    json_t **loaded = &expansion->loaded[expansion->depth];
+    if (json_object_get(*loaded, name))
+        return json_deep_copy(json_object_get(*loaded, name));
     json_t *preset =
         is_path(name) ? parse_file(expansion, name) : parse_built_in(name, expansion->problem);
     if (!preset)
@@ -122,8 +135,11 @@ static json_t *load_preset(struct expansion *expansion, const char *name)
     expansion->depth++;
     bool is_sound = expand(expansion, preset) == 0 && check_alone(expansion, preset) == 0;
     expansion->depth--;
-    if (is_sound)
+    if (is_sound) {
+        *loaded = *loaded ? *loaded : json_object();
+        json_object_set_new(*loaded, name, json_deep_copy(preset));
         return preset;
+    }
     problem_prefix(expansion->problem, "%s", name);
     json_decref(preset);
     return NULL;
@@ -164,7 +180,10 @@ static int expand_at(struct expansion *expansion, json_t *object, const char *pl
         return 0;
     json_t *base = json_object();
     bool is_list = json_is_array(names);
-    int status = 0;
+    int status = json_array_size(names) > MOST_IN_A_LIST
+                     ? FAIL(expansion->problem, "it lists %zu, and the most is %d; merge some",
+                            json_array_size(names), MOST_IN_A_LIST)
+                     : 0;
     for (size_t i = 0; status == 0 && i < (is_list ? json_array_size(names) : 1); i++)
         status = add_preset(expansion, base, is_list ? json_array_get(names, i) : names, *place);
     json_object_del(object, "preset");
@@ -196,9 +215,11 @@ static int expand(struct expansion *expansion, json_t *document)
 json_t *presets_expand(const json_t *document, file_loader *load, struct problem *problem)
 {
     json_t *copy = json_deep_copy(document);
-    if (!copy)
-        (void)FAIL_NO_MEMORY(problem);
-    else if (expand(&(struct expansion){.load = load, .problem = problem}, copy) == 0)
+    struct expansion expansion = {.load = load, .problem = problem};
+    int status = copy ? expand(&expansion, copy) : FAIL_NO_MEMORY(problem);
+    for (size_t depth = 0; depth < DEEPEST_NESTING; depth++)
+        json_decref(expansion.loaded[depth]);
+    if (status == 0)
         return copy;
     json_decref(copy);
     return NULL;

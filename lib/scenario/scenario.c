@@ -44,6 +44,8 @@ static int check_host_is_unique(const struct scenario *scenario, const struct ho
                                 struct problem *problem)
 {
     bool exclusive = attachment_is_external(host->attach.kind);
+    if (!exclusive && host->mac == (HOST_MAC_PREFIX | (uint64_t)(host - scenario->hosts)))
+        return 0; /* a host that was given this address has been refused, or will be */
     for (const struct host_spec *other = scenario->hosts;
          other < scenario->hosts + scenario->host_count; other++) {
         if (other != host && other->mac == host->mac)

@@ -1,12 +1,12 @@
 #include "scenario/setting.h"
 
-#include <ctype.h>
 #include <math.h>
-#include <stdarg.h>
 #include <string.h>
 #include <strings.h>
 
 #include "scenario/cc_settings.h"
+#include "scenario/document.h"
+#include "scenario/spelling.h"
 #include "wire/headers.h"
 
 struct place place_of_key(const char *parent, const char *key)
@@ -38,20 +38,11 @@ char *reader_copy(struct reader *reader, const char *text, size_t length)
     return memcpy(copy, text, length);
 }
 
-PRINTF_LIKE(2) static void append(struct description *description, const char *format, ...)
-{
-    size_t used = strlen(description->text);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(description->text + used, sizeof(description->text) - used, format, arguments);
-    va_end(arguments);
-}
-
 struct description setting_describe(const struct setting *setting)
 {
     struct description description = {""};
     if (setting->shape) {
-        append(&description, "%s", setting->shape);
+        APPEND(description.text, "%s", setting->shape);
         return description;
     }
     switch (setting->kind) {
@@ -66,22 +57,41 @@ struct description setting_describe(const struct setting *setting)
         return (struct description){"an object"};
     case SETTING_CHOICE:
         for (const char *const *choice = setting->choices; *choice; choice++)
-            append(&description, "\"%s\"%s", *choice, !choice[1] ? "" : choice[2] ? ", " : " or ");
+            APPEND(description.text, "\"%s\"%s", *choice,
+                   !choice[1]  ? ""
+                   : choice[2] ? ", "
+                               : " or ");
         break;
     case SETTING_WHOLE:
     case SETTING_REAL:
-        append(&description, "%s to %s", unit_format(setting->unit, setting->min).text,
+        APPEND(description.text, "%s to %s", unit_format(setting->unit, setting->min).text,
                unit_format(setting->unit, setting->max).text);
         if (setting->automatic)
-            append(&description, ", or \"%s\"", setting->automatic);
+            APPEND(description.text, ", or \"%s\"", setting->automatic);
         if (setting->unlimited)
-            append(&description, ", or \"%s\"", setting->unlimited);
+            APPEND(description.text, ", or \"%s\"", setting->unlimited);
         if (setting->bare)
-            append(&description, "; a bare 1 is %s",
+            APPEND(description.text, "; a bare 1 is %s",
                    unit_format(setting->unit, setting->bare).text);
         break;
     }
     return description;
+}
+
+/* On a command line, what does not read as JSON is taken for text. */
+static void explain(const json_t *found, struct problem *problem)
+{
+    const char *text = json_is_string(found) ? json_string_value(found) : "";
+    struct problem cause;
+    if (json_is_null(found))
+        problem_add_remedy(problem, "for the default, leave the key out");
+    if (*text == '\'' || document_has_curly_quote(text, text + strlen(text)))
+        problem_add_remedy(problem, "leave out the single or typographic quotes");
+    if (*text != '{' && *text != '[')
+        return;
+    json_t *parsed = document_parse("as JSON", text, json_string_length(found), &cause);
+    problem_add_remedy(problem, parsed ? "leave out the quotes round it" : cause.text);
+    json_decref(parsed);
 }
 
 int setting_expected(struct reader *reader, const char *place, const char *what,
@@ -91,6 +101,17 @@ int setting_expected(struct reader *reader, const char *place, const char *what,
     problem_describe(reader->problem, "%s%sexpected %s, found %.80s", place, *place ? ": " : "",
                      what, text ? text : "something else");
     free(text);
+    explain(found, reader->problem);
+    return -1;
+}
+
+int setting_expected_in(struct reader *reader, const char *place, const char *what, enum unit unit,
+                        const json_t *found)
+{
+    const char *slip = json_is_string(found) ? unit_slip(unit, json_string_value(found)) : NULL;
+    setting_expected(reader, place, what, found);
+    if (slip)
+        problem_add_remedy(reader->problem, slip);
     return -1;
 }
 
@@ -120,13 +141,21 @@ static int read_number(struct reader *reader, const struct setting *setting, con
 {
     bool readable = to_number(setting, value, number);
     bool counts = setting->unit == UNIT_COUNT || setting->unit == UNIT_BYTES;
-    bool fractional = readable && counts && json_is_real(value) && *number != floorl(*number);
+    long double bare;
+    /* "0.1KiB" is rounded, but 2.5 and "1.500" are slips. */
+    bool fractional =
+        readable && counts && *number != floorl(*number) &&
+        (json_is_real(value) ||
+         (json_is_string(value) && unit_parse(UNIT_FACTOR, json_string_value(value), &bare)));
     if (readable && !fractional && (double)*number >= setting->min &&
         (double)*number <= setting->max)
         return 0;
     struct description what = {""};
-    append(&what, "%s (%s)", unit_example(setting->unit), setting_describe(setting).text);
-    return setting_expected(reader, place, setting->shape ? setting->shape : what.text, value);
+    APPEND(what.text, "%s (%s)",
+           fractional ? unit_example(UNIT_COUNT) : unit_example(setting->unit),
+           setting_describe(setting).text);
+    return setting_expected_in(reader, place, setting->shape ? setting->shape : what.text,
+                               setting->unit, value);
 }
 
 int setting_read_whole(struct reader *reader, const struct setting *setting, json_t *value,
@@ -155,14 +184,24 @@ static int read_real(struct reader *reader, const struct setting *setting, const
     return 0;
 }
 
+bool setting_to_integer(const json_t *value, int64_t most, int64_t *integer)
+{
+    long double number;
+    if (!to_number(&(struct setting){.unit = UNIT_COUNT}, value, &number) || number < 0 ||
+        number > most || number != floorl(number))
+        return false;
+    *integer = (int64_t)number;
+    return true;
+}
+
 static bool to_flag(const json_t *value, bool *flag)
 {
-    if (json_is_integer(value)) {
-        *flag = json_integer_value(value) != 0;
-        return json_integer_value(value) == *flag;
-    }
-    *flag = json_is_true(value) || is_word(value, "true") || is_word(value, "on");
-    return *flag || json_is_false(value) || is_word(value, "false") || is_word(value, "off");
+    int64_t bit = 0;
+    bool is_bit = setting_to_integer(value, 1, &bit);
+    *flag = bit || json_is_true(value) || is_word(value, "true") || is_word(value, "on") ||
+            is_word(value, "yes");
+    return *flag || is_bit || json_is_false(value) || is_word(value, "false") ||
+           is_word(value, "off") || is_word(value, "no");
 }
 
 static bool to_choice(const struct setting *setting, const json_t *value, int *target)
@@ -175,8 +214,8 @@ static bool to_choice(const struct setting *setting, const json_t *value, int *t
 
 static bool add_priority(const json_t *value, unsigned *mask)
 {
-    json_int_t priority = json_integer_value(value);
-    if (!json_is_integer(value) || priority < 0 || priority >= PRIORITIES)
+    int64_t priority;
+    if (!setting_to_integer(value, PRIORITIES - 1, &priority))
         return false;
     *mask |= 1U << priority;
     return true;
@@ -198,6 +237,17 @@ static int read_group(struct reader *reader, const struct setting *group, json_t
 {
     struct declared_table room;
     return settings_read(reader, setting_members(group, &room), object, place, target);
+}
+
+static int refuse_value(struct reader *reader, const struct setting *setting, const json_t *value,
+                        const char *place)
+{
+    struct spelling spelling = {json_string_value(value)};
+    for (const char *const *choice = setting->choices; spelling.typed && choice && *choice;
+         choice++)
+        spelling_try(&spelling, *choice);
+    setting_expected(reader, place, setting_describe(setting).text, value);
+    return spelling_suggest(&spelling, reader->problem);
 }
 
 static int read_value(struct reader *reader, const struct setting *setting, json_t *value,
@@ -240,7 +290,7 @@ static int read_value(struct reader *reader, const struct setting *setting, json
         *(char **)target = reader_copy(reader, json_string_value(value), json_string_length(value));
         return *(char **)target ? 0 : -1;
     }
-    return understood ? 0 : setting_expected(reader, place, setting_describe(setting).text, value);
+    return understood ? 0 : refuse_value(reader, setting, value, place);
 }
 
 static int read_absent(struct reader *reader, const struct setting *setting, const char *place,
@@ -258,23 +308,6 @@ static int read_absent(struct reader *reader, const struct setting *setting, con
     return status;
 }
 
-static size_t edit_distance(const char *typed, const char *name)
-{
-    size_t row[64];
-    size_t length = strnlen(name, COUNT_OF(row) - 1);
-    for (size_t i = 0; i <= length; i++)
-        row[i] = i;
-    for (; *typed; typed++) {
-        size_t diagonal = row[0]++;
-        for (size_t i = 1; i <= length; i++) {
-            size_t replaced = diagonal + (tolower((unsigned char)*typed) != name[i - 1]);
-            diagonal = row[i];
-            row[i] = MIN(replaced, MIN(row[i], row[i - 1]) + 1);
-        }
-    }
-    return row[length];
-}
-
 static bool exists_with(const struct setting *setting, unsigned kinds)
 {
     return !setting->kinds || (setting->kinds & kinds);
@@ -284,6 +317,16 @@ static bool has_key(const struct setting *table, unsigned kinds, const char *nam
 {
     for (const struct setting *setting = table; setting->name; setting++)
         if (exists_with(setting, kinds) && strcmp(name, setting->name) == 0)
+            return true;
+    return false;
+}
+
+bool settings_take_flag_for(const struct setting *table, const char *key)
+{
+    for (const struct setting *setting = table; setting->name; setting++)
+        if ((setting->takes_flag && strcmp(key, setting->name) == 0) ||
+            (setting->kind == SETTING_GROUP && setting->members &&
+             settings_take_flag_for(setting->members, key)))
             return true;
     return false;
 }
@@ -302,10 +345,10 @@ static int refuse_key(struct reader *reader, const struct setting *table, unsign
                       const char *key, const char *place)
 {
     struct description known = {""};
-    const char *nearest = NULL;
+    struct spelling spelling = {key};
+    bool is_path = false;
     const char *group = NULL;
     bool elsewhere = false; /* another kind has it, so it is no slip of the pen */
-    size_t least = strlen(key) > 3 ? 3 : 2;
     for (const struct setting *setting = table; setting->name; setting++) {
         elsewhere |= strcmp(key, setting->name) == 0;
         if (!exists_with(setting, kinds))
@@ -313,19 +356,24 @@ static int refuse_key(struct reader *reader, const struct setting *table, unsign
         if (setting->kind == SETTING_GROUP && setting->members &&
             has_key(setting->members, ~0U, key))
             group = setting->name;
-        append(&known, "%s%s", setting == table ? "" : ", ", setting->name);
-        size_t distance = edit_distance(key, setting->name);
-        if (distance < least) {
-            least = distance;
-            nearest = setting->name;
-        }
+        APPEND(known.text, "%s%s", setting == table ? "" : ", ", setting->name);
+        spelling_try(&spelling, setting->name);
+        is_path |= strncmp(key, setting->name, strlen(setting->name)) == 0 &&
+                   key[strlen(setting->name)] == '.';
     }
     struct place where = place_of_key(place, key);
     if (group)
         return FAIL(reader->problem, "%s: unknown key; did you mean \"%s.%s\"?", where.text, group,
                     key);
-    if (nearest && !elsewhere)
-        return FAIL(reader->problem, "%s: unknown key; did you mean \"%s\"?", where.text, nearest);
+    if (is_path)
+        return FAIL(
+            reader->problem,
+            "%s: unknown key; dotted paths are for --set, so give each part braces of its own",
+            where.text);
+    if (spelling.nearest && !elsewhere) {
+        problem_describe(reader->problem, "%s: unknown key", where.text);
+        return spelling_suggest(&spelling, reader->problem);
+    }
     return FAIL(reader->problem, "%s: unknown key; the keys here are %s", where.text, known.text);
 }
 

@@ -85,12 +85,22 @@ int settings_read(struct reader *reader, const struct setting *table, json_t *ob
 /* Takes from `object` the keys that do not exist when the table's first setting is `kind`. */
 void settings_keep_kind(const struct setting *table, const json_t *kind, json_t *object);
 
+/* Whether, at any depth, `key` names a group for which true or false stands for its `enabled`. */
+bool settings_take_flag_for(const struct setting *table, const char *key);
+
+/* From 0 to `most`, in quotes or not. */
+bool setting_to_integer(const json_t *value, int64_t most, int64_t *integer);
+
 int setting_read_whole(struct reader *reader, const struct setting *setting, json_t *value,
                        const char *place, int64_t *target);
 
 /* Fails with "PLACE: expected WHAT, found VALUE". */
 int setting_expected(struct reader *reader, const char *place, const char *what,
                      const json_t *found);
+
+/* The same for a quantity, with the slip if it is a common one. */
+int setting_expected_in(struct reader *reader, const char *place, const char *what, enum unit unit,
+                        const json_t *found);
 
 /* The values that a setting takes, in words. */
 struct description setting_describe(const struct setting *setting);

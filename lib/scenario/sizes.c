@@ -7,6 +7,14 @@
 #define LARGEST_FLOW 1e15
 #define ROW "a size in bytes and a cumulative share, such as \"10000 15\""
 
+/* What has been seen of a distribution so far. */
+struct reading {
+    struct sizes *sizes;
+    struct problem *problem;
+    bool has_per_cent;    /* some share has a % */
+    char heading_unit[8]; /* of sizes, if the last heading names one that is not bytes */
+};
+
 static int add_point(struct sizes *sizes, long double bytes, long double share,
                      struct problem *problem)
 {
@@ -36,8 +44,10 @@ static int add_point(struct sizes *sizes, long double bytes, long double share,
 }
 
 /* The last share tells whether they are fractions or percentages. */
-static int scale_shares(struct sizes *sizes, struct problem *problem)
+static int scale_shares(const struct reading *reading)
 {
+    struct sizes *sizes = reading->sizes;
+    struct problem *problem = reading->problem;
     if (!sizes->count)
         return FAIL(problem, "there are no sizes; each row is " ROW);
     double whole = sizes->points[sizes->count - 1].share;
@@ -45,6 +55,8 @@ static int scale_shares(struct sizes *sizes, struct problem *problem)
     if (fabs(whole - 1) > rounding && fabs(whole / 100 - 1) > rounding)
         return FAIL(problem, "the last share is %g, not 1 or 100; add the rows that are missing",
                     whole);
+    if (reading->has_per_cent && whole > 1 + rounding)
+        return FAIL(problem, "some shares have a %% and the last has none; give it to all or none");
     for (size_t i = 0; i < sizes->count; i++)
         sizes->points[i].share /= whole;
     if (sizes_mean(sizes) < 1)
@@ -78,47 +90,78 @@ static size_t split(char *line, char *fields[], size_t most)
 
 static bool is_heading(const char *line)
 {
-    line += strspn(line, " \t\"");
-    return isalpha((unsigned char)*line) && strncasecmp(line, "nan", 3) != 0 &&
-           strncasecmp(line, "inf", 3) != 0;
+    line += strspn(line, " \t\",;");
+    if (!isalpha((unsigned char)*line))
+        return *line && !strpbrk(line, "0123456789");
+    return strncasecmp(line, "nan", 3) != 0 && strncasecmp(line, "inf", 3) != 0;
 }
 
-static int read_line(struct sizes *sizes, char *line, bool *may_be_heading, struct problem *problem)
+/* As in "size (KB)", "size [MB]" or "size_kb". */
+static void note_unit(struct reading *reading, const char *heading)
+{
+    *reading->heading_unit = '\0';
+    for (const char *at = heading; (at = strpbrk(at, "([_")); at++) {
+        char one[sizeof(reading->heading_unit) + 1] = "1";
+        long double bytes;
+        if (sscanf(at + 1, "%7[A-Za-z]", one + 1) == 1 && unit_parse(UNIT_BYTES, one, &bytes) &&
+            bytes > 1)
+            memcpy(reading->heading_unit, one + 1, sizeof(reading->heading_unit));
+    }
+}
+
+static int add_row(struct reading *reading, char *const fields[2], long double bytes,
+                   long double share)
+{
+    long double bare;
+    if (*reading->heading_unit && bytes != 0 && unit_parse(UNIT_FACTOR, fields[0], &bare))
+        return FAIL(reading->problem,
+                    "the heading says %s, but a bare size is in bytes; write \"%.40s %s\", or mend "
+                    "the heading",
+                    reading->heading_unit, fields[0], reading->heading_unit);
+    reading->has_per_cent |= share != 0 && strchr(fields[1], '%');
+    return add_point(reading->sizes, bytes, share, reading->problem);
+}
+
+static int read_line(struct reading *reading, char *line)
 {
     char shown[48];
     char *fields[2];
     long double bytes;
     long double share;
     line[strcspn(line, "#")] = '\0';
+    if (!reading->sizes->count && is_heading(line)) {
+        note_unit(reading, line);
+        return 0;
+    }
     snprintf(shown, sizeof(shown), "%s", line);
-    bool is_title = *may_be_heading && is_heading(line);
     size_t count = split(line, fields, COUNT_OF(fields));
-    *may_be_heading &= !count;
-    if (!count || is_title)
+    if (!count)
         return 0;
     if (count == 2 && unit_parse(UNIT_BYTES, fields[0], &bytes) &&
         unit_parse(UNIT_SHARE, fields[1], &share))
-        return add_point(sizes, bytes, share, problem);
+        return add_row(reading, fields, bytes, share);
     for (char *at = shown; *at; at++)
-        *at = *at == '\t' ? ' ' : isprint((unsigned char)*at) ? *at : '?';
-    return FAIL(problem,
+        *at = (char)(*at == '\t' ? ' ' : isprint((unsigned char)*at) ? *at : '?');
+    const char *slip = count == 2 ? unit_slip(UNIT_BYTES, fields[0]) : NULL;
+    return FAIL(reading->problem,
                 "expected two columns, " ROW ", with a point for decimals and no commas "
-                "in numbers; found \"%s\"",
-                shown);
+                "in numbers; found \"%s\"%s%s",
+                shown, slip ? "; " : "", slip ? slip : "");
 }
 
-static int read_text(struct sizes *sizes, char *text, struct problem *problem)
+static int read_text(struct reading *reading, char *text)
 {
-    bool may_be_heading = true;
+    const char *file = reading->sizes->file;
+    unit_make_spaces_plain(text);
     for (size_t number = 1; *text; number++) {
         char *line = text;
         char *end = line + strcspn(line, "\r\n");
         text = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
         *end = '\0';
-        if (read_line(sizes, line, &may_be_heading, problem))
-            return FAIL_AT(problem, "%s:%zu", sizes->file, number);
+        if (read_line(reading, line))
+            return FAIL_AT(reading->problem, "%s:%zu", file, number);
     }
-    return scale_shares(sizes, problem) ? FAIL_AT(problem, "%s", sizes->file) : 0;
+    return scale_shares(reading) ? FAIL_AT(reading->problem, "%s", file) : 0;
 }
 
 static int read_file(struct sizes *sizes, struct reader *reader, const json_t *name)
@@ -130,7 +173,7 @@ static int read_file(struct sizes *sizes, struct reader *reader, const json_t *n
         problem_add_remedy(reader->problem, "name a file of sizes, from the current folder");
         return -1;
     }
-    int status = read_text(sizes, text, reader->problem);
+    int status = read_text(&(struct reading){sizes, reader->problem}, text);
     free(text);
     return status;
 }
@@ -149,6 +192,7 @@ int sizes_read(struct sizes *sizes, struct reader *reader, json_t *value, const 
         return read_file(sizes, reader, value) ? FAIL_AT(problem, "%s", place) : 0;
     if (!json_is_array(value))
         return setting_expected(reader, place, "a file's name, or a list of [size, share]", value);
+    struct reading reading = {sizes, problem};
     for (size_t i = 0; i < json_array_size(value); i++) {
         const json_t *pair = json_array_get(value, i);
         long double bytes;
@@ -158,10 +202,12 @@ int sizes_read(struct sizes *sizes, struct reader *reader, json_t *value, const 
             !to_quantity(UNIT_SHARE, json_array_get(pair, 1), &share))
             return setting_expected(reader, place_of_item(place, i).text,
                                     "a pair such as [\"10KB\", 0.15]", pair);
+        const char *text = json_string_value(json_array_get(pair, 1));
+        reading.has_per_cent |= share != 0 && text && strchr(text, '%');
         if (add_point(sizes, bytes, share, problem))
             return FAIL_AT(problem, "%s", place_of_item(place, i).text);
     }
-    return scale_shares(sizes, problem) ? FAIL_AT(problem, "%s", place) : 0;
+    return scale_shares(&reading) ? FAIL_AT(problem, "%s", place) : 0;
 }
 
 void sizes_release(struct sizes *sizes)

@@ -1,6 +1,12 @@
 #include "scenario/declare.h"
 #include "scenario/values.h"
 
+static int read_nothing(struct reader *reader, json_t *value, const char *place, void *target)
+{
+    (void)target;
+    return json_is_string(value) ? 0 : setting_expected(reader, place, "text", value);
+}
+
 /* clang-format off */
 #define OWNER struct host_spec
 const struct setting host_table[] = {
@@ -55,6 +61,8 @@ static const struct setting microburst_table[] = {
 const struct setting scenario_table[] = {
     COUNT("version", version, "1", "The format's version.", .min = 1, .max = SCENARIO_VERSION),
     TEXT("description", description, NULL, "For the reader; it has no effect."),
+    {.kind = SETTING_CUSTOM, .name = "$schema", .help = "For an editor; it has no effect.",
+     .shape = "text", .read = read_nothing},
     PRESET("Parts of a scenario that its own keys are laid over. See [Presets](presets.md)."),
     COUNT("seed", seed, "1", "Seeds every random choice.", .max = 9e18),
     MOMENT("stop", stop, Q("never"), "The model time at which the run ends.", .unlimited = "never"),

@@ -115,6 +115,14 @@ TEST(set_opens_up_a_true_or_false_that_stands_for_a_group)
     rig_free(rig);
 }
 
+TEST(set_keeps_a_group_for_which_true_or_false_comes_later)
+{
+    struct rig *rig = rig_load(1, "line-rate", "'nic.credits.share': 0.5, 'nic.credits': true");
+    assert_true(rig->scenario.nic.credits.enabled);
+    assert_near(rig->scenario.nic.credits.share, 0.5, 0);
+    rig_free(rig);
+}
+
 TEST(designs_that_will_disappoint_are_warned_of)
 {
     static const char *const cases[][2] = {
@@ -141,4 +149,5 @@ RUN_TESTS(cmocka_unit_test(the_defaults_are_the_documented_ones),
           cmocka_unit_test(each_mistake_is_named_with_its_place_and_remedy),
           cmocka_unit_test(set_makes_what_it_passes_through),
           cmocka_unit_test(set_opens_up_a_true_or_false_that_stands_for_a_group),
+          cmocka_unit_test(set_keeps_a_group_for_which_true_or_false_comes_later),
           cmocka_unit_test(designs_that_will_disappoint_are_warned_of))

@@ -135,9 +135,8 @@ static int count_hosts(const struct graph *graph, struct problem *problem)
 static int measure(struct topology_settings *topology, struct site_size *size,
                    struct problem *problem)
 {
-    json_int_t switches = json_is_array(topology->switches)
-                              ? (json_int_t)json_array_size(topology->switches)
-                              : json_integer_value(topology->switches);
+    int64_t switches = (int64_t)json_array_size(topology->switches);
+    setting_to_integer(topology->switches, MAX_SWITCHES, &switches);
     size_t links = json_array_size(topology->links);
     if (switches < 1 || switches > MAX_SWITCHES)
         return FAIL(problem, "topology.switches: give a list of 1 to %d names, or a count",
@@ -145,7 +144,9 @@ static int measure(struct topology_settings *topology, struct site_size *size,
     if (!links)
         return FAIL(problem, "topology.links: give a list such as [\"h0<->s0\", \"h1<->s0\"]");
     /* The most there can be: only the links say how many there are, and unused room is free. */
-    *size = (struct site_size){.hosts = MAX_HOSTS, .switches = switches, .cables = MAX_CABLES};
+    *size = (struct site_size){.hosts = MAX_HOSTS,
+                               .switches = switches,
+                               .cables = MIN((int64_t)links * MAX_PARALLEL_LINKS, MAX_CABLES)};
     return 0;
 }
 
@@ -154,8 +155,9 @@ static int build(const struct site *site)
     struct scenario *scenario = site->scenario;
     struct reader *reader = site->reader;
     const struct topology_settings *topology = &scenario->topology;
-    if (json_is_integer(topology->switches))
-        site_add_switches(site, "s", json_integer_value(topology->switches));
+    int64_t count;
+    if (setting_to_integer(topology->switches, MAX_SWITCHES, &count))
+        site_add_switches(site, "s", count);
     else if (name_switches(scenario, reader, topology->switches))
         return -1;
     size_t switches = scenario->switch_count;
