@@ -59,6 +59,7 @@ system_environment = {
 system_tests = [
   'cli',
   'flows',
+  'limits',
   'presets',
   'captures',
   'public_captures',
@@ -79,7 +80,7 @@ foreach name : system_tests
     depends: [rocelab, tools],
     workdir: root,
     # These have no host that could be kept waiting.
-    is_parallel: name in ['cli', 'flows', 'presets', 'captures', 'public_captures'],
+    is_parallel: name in ['cli', 'flows', 'limits', 'presets', 'captures', 'public_captures'],
     timeout: 900,
   )
 endforeach

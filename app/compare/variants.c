@@ -1,5 +1,6 @@
 #include "compare/variants.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "core/warning.h"
@@ -65,6 +66,9 @@ static int add_each_value(json_t *variants, const json_t *base, const char *text
     int key_length = (int)(value - text);
     while (*value) {
         size_t length = item_length(++value);
+        if (value[-1] == ',' && isdigit((unsigned char)value[-2]) &&
+            strncmp(value, "000", 3) == 0 && !isdigit((unsigned char)value[3]))
+            return FAIL(problem, "commas part the values; write 1000 or 1KB, not 1,000");
         char *name;
         if (asprintf(&name, "%s%s%.*s=%.*s", base_name, *base_name ? " " : "", key_length, text,
                      (int)length, value) < 0)
@@ -92,6 +96,16 @@ static int multiply(json_t *variants, const char *text, struct problem *problem)
     return status;
 }
 
+/* The later would win in every variant, whatever their names said. */
+static int check_is_new(const struct word_list *varied, size_t index, struct problem *problem)
+{
+    const char *text = varied->words[index];
+    for (size_t i = 0; i < index; i++)
+        if (strncmp(varied->words[i], text, strcspn(text, "=") + 1) == 0)
+            return FAIL(problem, "that key is varied already; list all its values in one --vary");
+    return 0;
+}
+
 static int fill(json_t *variants, const struct options *options, struct problem *problem)
 {
     const struct word_list *bundles = &options->given[OPTION_VARIANT];
@@ -105,7 +119,7 @@ static int fill(json_t *variants, const struct options *options, struct problem 
     if (!bundles->count)
         add_variant(variants, "", json_object());
     for (size_t i = 0; i < varied->count; i++)
-        if (multiply(variants, varied->words[i], problem))
+        if (check_is_new(varied, i, problem) || multiply(variants, varied->words[i], problem))
             return FAIL_AT(problem, "--vary %s", varied->words[i]);
     for (size_t i = 0; i < json_array_size(variants); i++) {
         json_t *variant = json_array_get(variants, i);

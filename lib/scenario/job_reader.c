@@ -1,5 +1,6 @@
 #include "scenario/job_reader.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "collective/algorithm.h"
@@ -111,7 +112,13 @@ static int check_size(const struct item_reader *at, const struct collective_sett
         peers = settings->algorithm == ALGORITHM_HIERARCHICAL
                     ? count / (double)MAX(at->scenario->topology.scale_up.size, 1) - 1
                     : count - 1;
-    double connections = peers * count * (double)MAX(settings->channels, 1);
+    if (settings->op == COLLECTIVE_ALL_REDUCE && settings->algorithm == ALGORITHM_TREE)
+        peers = 2 - 2.0 / count;
+    if (settings->algorithm == ALGORITHM_HALVING_DOUBLING) {
+        double rounds = floor(log2(count));
+        peers = rounds * exp2(rounds) / count;
+    }
+    double connections = peers * count * (double)MAX(MIN(settings->channels, settings->bytes), 1);
     if (connections <= MAX_FLOWS)
         return 0;
     return FAIL(

@@ -8,6 +8,10 @@
 #include "scenario/values.h"
 #include "workload/raw.h"
 
+enum {
+    MOST_RAW_FLOWS = 1 << 22
+};
+
 static bool is_modelled(const struct scenario *scenario, uint32_t host)
 {
     return scenario->hosts[host].attach.kind == ATTACH_NONE;
@@ -72,6 +76,11 @@ int workload_add_flow(struct item_reader *at, uint32_t from, uint32_t to, picos 
     struct flow_spec flow = {item, from, to, start, bytes, .storage = at->storage};
     item->flow_count++;
     scenario->listed_flow_count += !item->job_spec;
+    if (item->kind == WORKLOAD_RAW && scenario->raw_flow_count == MOST_RAW_FLOWS)
+        return FAIL(problem,
+                    "%s: a scenario holds at most %d raw flows, one for each sender of each item; "
+                    "name fewer in `from`",
+                    at->place, MOST_RAW_FLOWS);
     if (item->kind == WORKLOAD_RAW)
         return append(&scenario->raw_flows, &scenario->raw_flow_count, flow)
                    ? 0
