@@ -5,7 +5,7 @@ fuzz_targets = {
   'control': [],
   'frame': ['forgery.c', 'frame_wire.c'],
   'import': [],
-  'scenario': [],
+  'scenario': ['scenario_mutator.c'],
   'transport': ['forgery.c', 'transport_guard.c', '../transport/bench.c'],
   'verbs': [],
 }
