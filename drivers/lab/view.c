@@ -15,11 +15,16 @@
 
 static const char *const rdma_classes[] = {"infiniband", "infiniband_verbs"};
 
-static int copy_mount(const char *folder, const char *name)
+static int copy_mount(const char *path)
+{
+    return open_tree(AT_FDCWD, path, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
+}
+
+static int copy_mount_in(const char *folder, const char *name)
 {
     char path[PATH_MAX];
     snprintf(path, sizeof(path), "%s/%s", folder, name);
-    return open_tree(AT_FDCWD, path, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
+    return copy_mount(path);
 }
 
 static int mount_library(const char *driver, struct problem *problem)
@@ -27,7 +32,7 @@ static int mount_library(const char *driver, struct problem *problem)
     char path[PATH_MAX];
     if (installation_find_library(driver, path, problem))
         return -1;
-    int found = copy_mount("", path);
+    int found = copy_mount(path);
     return found < 0 ? FAIL(problem, "cannot mount %s (%s); install rocelab where you can read it",
                             path, strerror(errno))
                      : found;
@@ -36,8 +41,8 @@ static int mount_library(const char *driver, struct problem *problem)
 int view_gather(struct view *view, const char *fabric_folder, const char *site,
                 struct problem *problem)
 {
-    if ((view->site = copy_mount(fabric_folder, site)) < 0 ||
-        (view->hosts = copy_mount(fabric_folder, HOSTS_FILE_NAME)) < 0)
+    if ((view->site = copy_mount_in(fabric_folder, site)) < 0 ||
+        (view->hosts = copy_mount_in(fabric_folder, HOSTS_FILE_NAME)) < 0)
         return FAIL(problem, "cannot use %s (%s); start the fabric again", fabric_folder,
                     strerror(errno));
     return (view->shim = mount_library("verbs", problem)) < 0 ||
