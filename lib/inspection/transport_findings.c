@@ -3,7 +3,7 @@
 
 #include "core/text.h"
 #include "inspection/findings.h"
-#include "wire/opcode.h"
+#include "wire/rnr_timer.h"
 
 #define LOSS_REMEDY                                                                                \
     "Look for discards and CRC errors on the ports along the path. If the class should be "        \
@@ -72,13 +72,6 @@ static void find_lost_responses(json_t *findings, const json_t *queue_pairs)
                     phrase_others(spread, "such return").text);
 }
 
-/* From 10 us, the codes step by a half and by a third in turn. Zero follows 31. */
-static double not_ready_wait_ns(unsigned code)
-{
-    code = code ? code : 32;
-    return 1e4 * (code == 1 ? 1 : (2U + code % 2) << (code / 2 - 1));
-}
-
 static void find_not_ready(json_t *findings, const json_t *queue_pairs)
 {
     struct spread spread = spread_of(queue_pairs, PATH("nak_kinds", "not_ready", "count"));
@@ -86,7 +79,7 @@ static void find_not_ready(json_t *findings, const json_t *queue_pairs)
         return;
     const json_t *naks = look_up(spread.worst, PATH("nak_kinds", "not_ready"));
     const json_t *resends = resends_of(spread.worst, "not_ready");
-    unsigned code = (unsigned)number_at(naks, "syndrome") & SYNDROME_CODE_MASK;
+    uint8_t code = (uint8_t)number_at(naks, "syndrome") & SYNDROME_CODE_MASK;
     bool got_through =
         number_at(spread.worst, "delivered_bytes") == number_at(spread.worst, "payload_bytes");
     struct phrase wait = {""};
@@ -99,8 +92,7 @@ static void find_not_ready(json_t *findings, const json_t *queue_pairs)
                 "more of them; a lower min_rnr_timer shortens each wait.",
                 "No receive was posted: %s, first in frame %.0f, with timer code %u (%s).%s%s",
                 COUNTED(number_at(naks, "count"), "RNR NAK"), number_at(naks, "frame"), code,
-                NANOSECONDS_TEXT(not_ready_wait_ns(code)), wait.text,
-                phrase_others(spread, "RNR NAK").text);
+                TIME_TEXT(rnr_delay(code)), wait.text, phrase_others(spread, "RNR NAK").text);
 }
 
 static void find_refusals(json_t *findings, const json_t *queue_pairs)

@@ -1,19 +1,11 @@
 /* What every recovery scheme does with the answers to its requests. */
 #include "nic/transport.h"
+#include "wire/rnr_timer.h"
 
 enum {
     /* Beyond this, how far go-back-0 gets into a message says nothing of whether it will end. */
     RESTARTS_IN_EARNEST = 100
 };
-
-static picos rnr_delay(uint8_t syndrome)
-{
-    static const uint32_t tens_of_microseconds[] = {
-        65536, 1,    2,    3,    4,    6,     8,     12,    16,    24,   32,
-        48,    64,   96,   128,  192,  256,   384,   512,   768,   1024, 1536,
-        2048,  3072, 4096, 6144, 8192, 12288, 16384, 24576, 32768, 49152};
-    return tens_of_microseconds[syndrome & SYNDROME_CODE_MASK] * (10 * MICROSECOND);
-}
 
 void completer_restart_timer(struct qp *qp, picos now)
 {
