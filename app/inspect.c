@@ -27,7 +27,7 @@ static json_t *read_all(const char *path, struct problem *problem)
     struct capture_reader *reader = capture_reader_open(path, problem);
     if (!reader)
         return NULL;
-    struct inspection *inspection = inspection_new();
+    struct inspection *inspection = inspection_new(INSPECTION_USUAL_MEMORY);
     json_t *document = NULL;
     if (inspection) {
         struct capture_record record;

@@ -40,7 +40,8 @@ struct capture_reader {
     int64_t time_ns;       /* of the last record */
     char comment[192];
     char buffer[1 << 17];
-    uint8_t body[LARGEST_BLOCK];
+    uint8_t *body; /* with the length that ends its block */
+    size_t room;
 };
 
 struct option {
@@ -68,8 +69,7 @@ static int fail_to_read(const struct capture_reader *reader, struct problem *pro
                 ferror(reader->file) ? strerror(errno) : "the file ends in the middle of a block");
 }
 
-/* 1, 0 or -1, as for a record. Each block's first word is read with its head, for a section's sake.
- */
+/* 1, 0 or -1, as for a record. The first word comes with the head, for a section's sake. */
 static int read_block(struct capture_reader *reader, struct problem *problem)
 {
     uint8_t head[BLOCK_FRAME_BYTES];
@@ -87,6 +87,13 @@ static int read_block(struct capture_reader *reader, struct problem *problem)
     if (total < BLOCK_FRAME_BYTES || total % 4 || total > LARGEST_BLOCK)
         return FAIL(problem, "a block claims %u bytes", total);
     reader->length = total - BLOCK_FRAME_BYTES;
+    if (total > reader->room) {
+        free(reader->body);
+        reader->body = malloc(total);
+        reader->room = reader->body ? total : 0;
+    }
+    if (!reader->body)
+        return FAIL(problem, "there is no memory for a block of %u bytes", total);
     memcpy(reader->body, head + 8, 4);
     if (fread(reader->body + 4, 1, reader->length, reader->file) < reader->length)
         return fail_to_read(reader, problem);
@@ -284,5 +291,6 @@ void capture_reader_close(struct capture_reader *reader)
     else
         fclose(reader->file);
     free(reader->interfaces.items);
+    free(reader->body);
     free(reader);
 }

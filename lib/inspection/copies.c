@@ -36,6 +36,11 @@ static uint32_t tag_of(uint64_t print)
     return (uint32_t)(print >> 32) | 1;
 }
 
+static struct recent_packet *set_of(const struct recent_packets *recent, uint64_t print)
+{
+    return recent->sets[print & (recent->set_count - 1)];
+}
+
 /* COPY_WAYS if it is not there. */
 static size_t way_of(const struct recent_packet *set, uint64_t print)
 {
@@ -79,7 +84,7 @@ struct novelty copies_judge(struct recent_packets *recent, struct mirroring *mir
                             uint64_t hosts, const struct decoded *packet, bool may_mirror)
 {
     uint64_t print = print_of(hosts, packet);
-    struct recent_packet *set = recent->sets[print % COPY_SETS];
+    struct recent_packet *set = set_of(recent, print);
     size_t way = way_of(set, print);
     struct recent_packet seen = {.tag = tag_of(print), .vantage = packet->vantage};
     bool is_elsewhere = false;
@@ -115,5 +120,5 @@ struct novelty copies_judge(struct recent_packets *recent, struct mirroring *mir
 bool copies_have_seen(struct recent_packets *recent, uint64_t hosts, const struct decoded *packet)
 {
     uint64_t print = print_of(hosts, packet);
-    return way_of(recent->sets[print % COPY_SETS], print) < COPY_WAYS;
+    return way_of(set_of(recent, print), print) < COPY_WAYS;
 }

@@ -7,8 +7,7 @@
 #include "inspection/decode.h"
 
 enum {
-    COPY_SETS = 1 << 18,
-    COPY_WAYS = 4,
+    COPY_WAYS = 4
 };
 
 /* What has been learnt of the packets from one address to another. Starts as zeros. */
@@ -26,9 +25,10 @@ struct recent_packet {
     uint32_t time_us : 24, copies : 8;
 };
 
-/* Each set has its latest packet first. Starts as zeros. */
+/* Each set has its latest packet first, and starts as zeros. */
 struct recent_packets {
-    struct recent_packet sets[COPY_SETS][COPY_WAYS];
+    struct recent_packet (*sets)[COPY_WAYS];
+    size_t set_count; /* a power of two */
 };
 
 struct novelty {

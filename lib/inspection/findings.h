@@ -14,7 +14,11 @@ void find_steps_back(json_t *findings, const struct inspection *inspection);
 void find_timeouts(json_t *findings, const json_t *queue_pairs);
 void find_unexplained_resends(json_t *findings, const json_t *queue_pairs);
 void find_in_transport(json_t *findings, const json_t *document);
-void find_in_fabric(json_t *findings, const json_t *document, const struct inspection *inspection);
+void find_drops(json_t *findings, json_t *drops);
+void find_failed_connections(json_t *findings, const json_t *connections);
+void find_bad_icrc(json_t *findings, const struct inspection *inspection);
+void find_in_pauses(json_t *findings, const json_t *document);
+void find_congestion(json_t *findings, const json_t *document);
 void find_in_capture(json_t *findings, const json_t *document, const struct inspection *inspection,
                      const char *damage);
 

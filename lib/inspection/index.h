@@ -11,15 +11,12 @@ enum {
 
 /* Starts as zeros. */
 struct item_index {
-    struct {
-        uint64_t key;
-        void *item;
-    } slots[2 * INDEX_MOST_ITEMS];
-    void *items[INDEX_MOST_ITEMS];
-    size_t count;
+    struct index_slot *slots; /* twice as many as there is room for items */
+    void **items;
+    size_t count, room;
 };
 
-void *index_find(struct item_index *index, uint64_t key);
+void *index_find(const struct item_index *index, uint64_t key);
 
 /* A zeroed item for a key that has none. NULL when the index is full, or memory short. */
 void *index_add(struct item_index *index, uint64_t key, size_t bytes);

@@ -16,12 +16,19 @@ enum {
     MOST_DROP_REASONS = 64
 };
 
-struct inspection *inspection_new(void)
+struct inspection *inspection_new(size_t memory)
 {
     struct inspection *inspection = calloc(1, sizeof(*inspection));
-    if (inspection)
-        inspection->drops = json_object();
-    return inspection;
+    if (!inspection)
+        return NULL;
+    struct recent_packets *recent = &inspection->recent;
+    recent->set_count = memory / COPY_WAYS;
+    recent->sets = calloc(recent->set_count, sizeof(*recent->sets));
+    inspection->drops = json_object();
+    if (recent->sets && inspection->drops)
+        return inspection;
+    inspection_free(inspection);
+    return NULL;
 }
 
 void inspection_free(struct inspection *inspection)
@@ -33,6 +40,7 @@ void inspection_free(struct inspection *inspection)
     index_release(&inspection->pauses.links);
     index_release(&inspection->handshakes.all);
     json_decref(inspection->drops);
+    free(inspection->recent.sets);
     free(inspection);
 }
 
@@ -207,7 +215,11 @@ json_t *inspection_finish(struct inspection *inspection, const char *damage)
     json_t *findings = json_array();
     find_steps_back(findings, inspection);
     find_in_transport(findings, document);
-    find_in_fabric(findings, document, inspection);
+    find_drops(findings, inspection->drops);
+    find_failed_connections(findings, json_object_get(document, "connections"));
+    find_bad_icrc(findings, inspection);
+    find_in_pauses(findings, document);
+    find_congestion(findings, document);
     find_in_capture(findings, document, inspection, damage);
     json_object_set_new(document, "findings", findings);
     return document;

@@ -8,8 +8,12 @@
 
 struct inspection;
 
-/* NULL if memory is short. */
-struct inspection *inspection_new(void);
+enum {
+    INSPECTION_USUAL_MEMORY = 1 << 20
+};
+
+/* It knows copies of about its last `memory` packets: a power of two, from 4. NULL on failure. */
+struct inspection *inspection_new(size_t memory);
 void inspection_free(struct inspection *inspection);
 
 void inspection_add(struct inspection *inspection, const struct capture_record *record);

@@ -1,6 +1,8 @@
 inspection_sources = files(
   'arrivals.c',
   'capture_findings.c',
+  'congestion_findings.c',
+  'connection_findings.c',
   'copies.c',
   'decode.c',
   'fabric_findings.c',
@@ -10,6 +12,7 @@ inspection_sources = files(
   'index.c',
   'inspection.c',
   'pace.c',
+  'pause_findings.c',
   'pause_senders.c',
   'premature.c',
   'psn_window.c',

@@ -15,7 +15,7 @@ void end(void)
 void begin(void)
 {
     end();
-    tap.inspection = inspection_new();
+    tap.inspection = inspection_new(INSPECTION_USUAL_MEMORY);
     tap.interface.link_type = LINK_ETHERNET;
     tap.qp = 17;
     tap.ecn = ECN_ECT0;
