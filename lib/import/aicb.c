@@ -53,27 +53,78 @@ struct aicb {
     struct list rows;
     json_t *hosts, *waits; /* by rank: its host, and the name of the last item that held it up */
     picos computed;        /* by every rank, since that item */
-    int64_t connections;
 };
 
 static const struct field ticks = {"a time in nanoseconds", UNIT_FACTOR, 0, 1e13, NANOSECOND};
 static const char *const policies[] = {"MICRO", "HYBRID_TRANSFORMER",
                                        "HYBRID_TRANSFORMER_FWD_IN_BCKWD"};
 
+/* COUNT_OF(policies) if it has none of them. */
+static size_t policy_of(const struct lines *lines)
+{
+    size_t policy = 0;
+    while (policy < COUNT_OF(policies) && !lines_word_is(lines, 0, policies[policy]))
+        policy++;
+    return policy;
+}
+
 static bool is_workload(const struct lines *lines)
 {
     const char *first = lines_word(lines, 0);
-    return isupper((unsigned char)*first) &&
-           (lines->count == 1 || strncmp(first, "HYBRID", strlen("HYBRID")) == 0 ||
-            strchr(lines_word(lines, 1), ':'));
+    return policy_of(lines) < COUNT_OF(policies) ||
+           (isupper((unsigned char)*first) &&
+            (lines->count == 1 || strncmp(first, "HYBRID", strlen("HYBRID")) == 0 ||
+             strchr(lines_word(lines, 1), ':')));
 }
 
-/* Leaves `value` as it is if the first line lacks the key. */
-static int read_key(const struct lines *lines, const char *key, int64_t least, int64_t *value)
+/* Cuts "key: 2", "key:2", "key = 2" or "key 2" to its key, and returns the value. */
+static char *take_value(const struct lines *lines, size_t at)
 {
-    for (size_t at = 1; at < lines->count; at++)
-        if (strcmp(lines->words[at], key) == 0)
-            return lines_whole(lines, at + 1, WHOLE_FIELD("a count", least, 1e6), value);
+    char *key = lines->words[at];
+    char *value = key + strcspn(key, ":=");
+    if (*value)
+        *value++ = '\0';
+    while (!*value && ++at < lines->count)
+        value = lines->words[at] + strspn(lines->words[at], ":=");
+    return *value ? value : key;
+}
+
+static int read_keys(struct aicb *aicb, int64_t *recomputed)
+{
+    const struct {
+        const char *name;
+        int64_t *value;
+        double least;
+    } keys[] = {{"model_parallel_NPU_group", &aicb->tp, 1},
+                {"ep", &aicb->ep, 1},
+                {"pp", &aicb->pp, 1},
+                {"all_gpus", &aicb->gpus, 1},
+                {"checkpoint_initiates", recomputed},
+                {"vpp"},
+                {"ga"}};
+    const struct lines *lines = &aicb->file;
+    unsigned given = 0;
+    for (size_t at = 1; at < lines->count; at++) {
+        if (!isalpha((unsigned char)*lines->words[at]))
+            continue;
+        struct lines value = *lines;
+        value.words = (char *[]){take_value(lines, at)};
+        value.count = 1;
+        struct spelling spelling = {lines->words[at]};
+        size_t key = 0;
+        for (; key < COUNT_OF(keys) && !lines_word_is(lines, at, keys[key].name); key++)
+            spelling_try(&spelling, keys[key].name);
+        if (key == COUNT_OF(keys)) {
+            draft_note_slip(aicb->import, lines->name, &spelling);
+            continue;
+        }
+        if (given >> key & 1)
+            draft_note_repeat(aicb->import, lines->name, keys[key].name);
+        given |= 1U << key;
+        if (keys[key].value &&
+            lines_whole(&value, 0, WHOLE_FIELD("a count", keys[key].least, 1e6), keys[key].value))
+            return -1;
+    }
     return 0;
 }
 
@@ -81,17 +132,12 @@ static int read_header(struct aicb *aicb)
 {
     const struct lines *lines = &aicb->file;
     int64_t recomputed = 0;
-    size_t policy = 0;
-    while (policy < COUNT_OF(policies) && strcmp(lines_word(lines, 0), policies[policy]) != 0)
-        policy++;
+    size_t policy = policy_of(lines);
     if (policy == COUNT_OF(policies))
         return LINES_FAIL(lines, "the policy \"%.40s\" is not supported; begin with %s, %s or %s",
                           lines_word(lines, 0), policies[0], policies[1], policies[2]);
     aicb->is_micro = policy == 0;
-    if (read_key(lines, "model_parallel_NPU_group:", 1, &aicb->tp) ||
-        read_key(lines, "ep:", 1, &aicb->ep) || read_key(lines, "pp:", 1, &aicb->pp) ||
-        read_key(lines, "all_gpus:", 1, &aicb->gpus) ||
-        read_key(lines, "checkpoint_initiates:", 0, &recomputed))
+    if (read_keys(aicb, &recomputed))
         return -1;
     if (recomputed)
         draft_note(aicb->import, "Forward passes that are repeated from checkpoints are left out.");
@@ -141,7 +187,8 @@ static int read_step(const struct aicb *aicb, enum pass pass, struct step *step)
                                          {"BROADCAST", "broadcast"}};
     const struct lines *lines = &aicb->file;
     size_t at = 2 + 3 * (size_t)pass;
-    const char *word = lines_word(lines, at + 1);
+    char *word = lines->words[at + 1];
+    lines_to_capitals(word);
     size_t length = strcspn(word, "_");
     size_t op = 0;
     int64_t dp = aicb->gpus / aicb->tp;
@@ -174,7 +221,8 @@ static int read_rows(struct aicb *aicb)
     struct lines *lines = &aicb->file;
     int64_t count;
     lines_next(lines);
-    if (lines_whole(lines, 0, WHOLE_FIELD("the count of rows", 1, 100000), &count))
+    if (lines_whole(lines, 0, WHOLE_FIELD("the count of rows", 1, 100000), &count) ||
+        lines_check_end(lines, 1, "give the count of rows a line of its own"))
         return -1;
     for (int64_t done = 0; done < count; done++) {
         if (!lines_next(lines) || lines->count != COLUMNS)
@@ -195,6 +243,32 @@ static int read_rows(struct aicb *aicb)
     if (lines_next(lines))
         draft_note(aicb->import, "Rows beyond the count of %ld are left out, as SimAI leaves them.",
                    count);
+    return 0;
+}
+
+/* Before any is written, since a short file can ask for very many. */
+static int check_connections(const struct aicb *aicb)
+{
+    const struct row *rows = aicb->rows.items;
+    int64_t connections = 0;
+    for (size_t i = 0; i < aicb->rows.count; i++) {
+        for (int pass = aicb->is_micro ? WEIGHT_GRADIENT : FORWARD; pass < PASSES; pass++) {
+            const struct step *step = &rows[i].steps[pass];
+            if (step->op && step->bytes && step->groups.size > 1)
+                connections +=
+                    aicb->gpus * (strcmp(step->op, "all-to-all") ? 1 : step->groups.size - 1);
+        }
+    }
+    if (connections > MAX_FLOWS)
+        return FAIL(aicb->import->problem,
+                    "%s: its collectives need more than the %d connections that a scenario holds; "
+                    "lower all_gpus or the count of rows, or describe the job as a `training` item",
+                    aicb->file.name, MAX_FLOWS);
+    if (!connections)
+        return FAIL(aicb->import->problem,
+                    "%s: no collective in it has bytes and a group of several GPUs; raise all_gpus "
+                    "on its first line",
+                    aicb->file.name);
     return 0;
 }
 
@@ -228,7 +302,7 @@ static void add_item(struct aicb *aicb, const struct step *step, int64_t first, 
     json_decref(listed);
 }
 
-static int play(struct aicb *aicb, size_t index, enum pass pass)
+static void play(struct aicb *aicb, size_t index, enum pass pass)
 {
     static const char *const pass_names[PASSES] = {"forward", "input gradient", "weight gradient"};
     const struct row *row = (struct row *)aicb->rows.items + index;
@@ -237,20 +311,12 @@ static int play(struct aicb *aicb, size_t index, enum pass pass)
     bool blocks = pass != WEIGHT_GRADIENT || aicb->is_micro;
     aicb->computed = MIN(aicb->computed + step->compute, TIME_END);
     if (!step->op || !step->bytes)
-        return 0;
+        return;
     if (groups.size == 1) {
         draft_note(aicb->import,
                    "Collectives whose groups have one GPU send nothing, and are left out.");
-        return 0;
+        return;
     }
-    aicb->connections += aicb->gpus * (strcmp(step->op, "all-to-all") ? 1 : groups.size - 1);
-    if (aicb->connections > MAX_FLOWS)
-        return FAIL(
-            aicb->import->problem,
-            "%s: its collectives need more than the %d connections "
-            "that a scenario holds; lower all_gpus or the count of rows, or describe the job "
-            "as a `training` item",
-            aicb->file.name, MAX_FLOWS);
     for (int64_t group = 0; group < aicb->gpus / groups.size; group++) {
         char name[160] = "";
         APPEND(name, "%zu %.80s, %s", index + 1, row->name, pass_names[pass]);
@@ -261,10 +327,9 @@ static int play(struct aicb *aicb, size_t index, enum pass pass)
                  json_text(name), blocks);
     }
     aicb->computed = blocks ? row->update : aicb->computed;
-    return 0;
 }
 
-static int play_rows(struct aicb *aicb)
+static void play_rows(struct aicb *aicb)
 {
     size_t count = aicb->rows.count;
     aicb->hosts = hpcc_list_hosts(&aicb->fabric);
@@ -272,16 +337,11 @@ static int play_rows(struct aicb *aicb)
     for (int64_t rank = 0; rank < aicb->gpus; rank++)
         json_array_append_new(aicb->waits, json_null());
     for (size_t i = 0; i < count; i++)
-        if (play(aicb, i, aicb->is_micro ? WEIGHT_GRADIENT : FORWARD))
-            return -1;
-    for (size_t i = count; !aicb->is_micro && i-- > 0;)
-        if (play(aicb, i, INPUT_GRADIENT) || play(aicb, i, WEIGHT_GRADIENT))
-            return -1;
-    if (!aicb->connections)
-        return FAIL(aicb->import->problem,
-                    "%s: no collective in it has bytes and a group of several "
-                    "GPUs; raise all_gpus on its first line",
-                    aicb->file.name);
+        play(aicb, i, aicb->is_micro ? WEIGHT_GRADIENT : FORWARD);
+    for (size_t i = count; !aicb->is_micro && i-- > 0;) {
+        play(aicb, i, INPUT_GRADIENT);
+        play(aicb, i, WEIGHT_GRADIENT);
+    }
     if (aicb->is_micro)
         draft_note(aicb->import, "MICRO's weight gradients are run one after another.");
     else if (aicb->computed >= MICROSECOND)
@@ -289,7 +349,6 @@ static int play_rows(struct aicb *aicb)
                    "The run ends with its last collective. Compute goes on for %s after "
                    "the last one that it waits for.",
                    TIME_TEXT(aicb->computed));
-    return 0;
 }
 
 static int convert(struct aicb *aicb)
@@ -311,11 +370,13 @@ static int convert(struct aicb *aicb)
                     "with it nothing but SimAI's topology and config",
                     policies[2]);
     if (hpcc_read_config(fabric) || (fabric->topology_file.name && hpcc_read_topology(fabric)) ||
-        read_header(aicb) || settle_gpus(aicb) || read_rows(aicb) || hpcc_write_fabric(fabric))
+        read_header(aicb) || settle_gpus(aicb) || read_rows(aicb) || check_connections(aicb) ||
+        hpcc_write_fabric(fabric))
         return -1;
     if (!fabric->config_file.name)
         draft_note(import, "No config was given, so what is not set has rocelab's default.");
-    return play_rows(aicb);
+    play_rows(aicb);
+    return 0;
 }
 
 int aicb_import(struct import *import)

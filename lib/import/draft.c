@@ -9,14 +9,18 @@
 #include "scenario/setting.h"
 
 enum {
+    MOST_NOTES = 200,
     TRIAL_SENDERS = 8,
     MOST_TRIAL_MEGABYTES = 100,
 };
 
 static void add_note(struct import *import, const char *format, va_list arguments)
 {
-    char text[1024];
-    vsnprintf(text, sizeof(text), format, arguments);
+    char text[1024] = "There are more notes than can be listed.";
+    if (json_array_size(import->notes) > MOST_NOTES)
+        return;
+    if (json_array_size(import->notes) < MOST_NOTES)
+        vsnprintf(text, sizeof(text), format, arguments);
     json_t *note = json_text(text);
     bool is_new = true;
     for (size_t i = 0; i < json_array_size(import->notes); i++)
@@ -90,6 +94,19 @@ void draft_note_keys(struct import *import, const char *lead, json_t *keys)
     else if (*list)
         draft_note(import, "%s: %s.", lead, list);
     json_decref(keys);
+}
+
+void draft_note_slip(struct import *import, const char *file, const struct spelling *key)
+{
+    if (key->nearest)
+        draft_note(import, "In %s, \"%.60s\" is not read; did you mean \"%s\"?", basename(file),
+                   key->typed, key->nearest);
+}
+
+void draft_note_repeat(struct import *import, const char *file, const char *key)
+{
+    draft_note(import, "In %s, %.60s is given twice, and the later one counts.", basename(file),
+               key);
 }
 
 void draft_set(json_t *object, const char *path, json_t *value)

@@ -3,17 +3,21 @@
 
 #include "core/time.h"
 #include "import/import.h"
+#include "scenario/spelling.h"
 
 /* Adds a sentence to the notes, unless it is there already. */
 void draft_note(struct import *import, const char *format, ...) PRINTF_LIKE(2);
 
-/* One that holds only while these settings stay: paths, with spaces between. Else it is left out.
- */
+/* One that is left out if any of these settings will change: paths, with spaces between. */
 void draft_note_on(struct import *import, const char *settings, const char *format, ...)
     PRINTF_LIKE(3);
 
 /* Notes "LEAD: A, B." of an object's keys, if it has any. */
 void draft_note_keys(struct import *import, const char *lead, json_t *keys);
+
+/* These two are no errors, since the other tools let them pass. The first needs a near name. */
+void draft_note_slip(struct import *import, const char *file, const struct spelling *key);
+void draft_note_repeat(struct import *import, const char *file, const char *key);
 
 /* Sets a dotted path. */
 void draft_set(json_t *object, const char *path, json_t *value);

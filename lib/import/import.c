@@ -35,11 +35,9 @@ static int describe(const struct importer *importer, const struct import *import
     if (!out)
         return FAIL_NO_MEMORY(import->problem);
     fprintf(out, "Imported as %s from", importer->name);
-    for (size_t i = 0; i < import->file_count; i++) {
-        const char *slash = strrchr(import->files[i].name, '/');
-        fprintf(out, " %s%c", slash ? slash + 1 : import->files[i].name,
+    for (size_t i = 0; i < import->file_count; i++)
+        fprintf(out, " %s%c", basename(import->files[i].name),
                 i + 1 < import->file_count ? ',' : '.');
-    }
     for (size_t i = 0; i < json_array_size(import->notes); i++)
         fprintf(out, " %s", json_string_value(json_array_get(import->notes, i)));
     bool failed =

@@ -8,7 +8,7 @@
 
 struct import_file {
     const char *name; /* for messages */
-    char *text;       /* ends with a null; reading cuts it up */
+    char *text;       /* decoded, and ending with a null; reading cuts it up */
     size_t length;
 };
 

@@ -1,18 +1,17 @@
 #include "import/lines.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define SPACES " \t\f\v"
+enum {
+    /* More than any reader takes, so a line that is cut to this is still refused. */
+    MOST_WORDS = 100000
+};
 
 int lines_open(struct lines *lines, struct import_file *file, struct problem *problem)
 {
     *lines = (struct lines){file->name, file->text, .problem = problem};
-    if (memchr(file->text, '\0', file->length))
-        return FAIL(problem, "%s: it is UTF-16, or not text; save it as UTF-8", file->name);
-    if (strncmp(lines->rest, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        lines->rest += strlen(BYTE_ORDER_MARK);
     if (!lines_next(lines))
         return FAIL(problem, "%s: it is empty; leave it out", file->name);
     return 0;
@@ -24,6 +23,51 @@ void lines_close(struct lines *lines)
     *lines = (struct lines){0};
 }
 
+static size_t space_at(const char *text)
+{
+    return *text == '\f' || *text == '\v' ? 1 : unit_space_length(text, strnlen(text, 3));
+}
+
+const char *lines_start(const char *text)
+{
+    while (space_at(text) || *text == '#')
+        text += *text == '#' ? strcspn(text, "\r\n") : space_at(text);
+    return text;
+}
+
+static bool is_unit_of(const char *word, const char *number)
+{
+    static const enum unit units[] = {UNIT_RATE, UNIT_TIME, UNIT_BYTES, UNIT_BANDWIDTH, UNIT_SHARE};
+    char one[12];
+    long double value;
+    if (isdigit((unsigned char)*word) || !isdigit((unsigned char)*number) ||
+        snprintf(one, sizeof(one), "1 %s", word) >= (int)sizeof(one))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(units); i++)
+        if (unit_parse(units[i], one, &value))
+            return unit_parse(UNIT_FACTOR, number, &value);
+    return false;
+}
+
+static void split(char *line, struct list *words)
+{
+    char *last = NULL;
+    while (*(line = (char *)lines_start(line)) && words->count < MOST_WORDS) {
+        char *word = line;
+        while (*line && !space_at(line))
+            line++;
+        char *end = line;
+        line += space_at(line);
+        *end = '\0';
+        if (last && is_unit_of(word, last)) {
+            memmove(strchr(last, '\0'), word, (size_t)(end - word) + 1);
+        } else {
+            LIST_APPEND(words, char *, word);
+            last = word;
+        }
+    }
+}
+
 bool lines_next(struct lines *lines)
 {
     lines->room.count = 0;
@@ -33,9 +77,7 @@ bool lines_next(struct lines *lines)
         lines->rest = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
         lines->number++;
         *end = '\0';
-        for (char *word; (word = strsep(&line, SPACES)) && *word != '#';)
-            if (*word)
-                LIST_APPEND(&lines->room, char *, word);
+        split(line, &lines->room);
     }
     lines->words = lines->room.items;
     lines->count = lines->room.count;
@@ -50,6 +92,19 @@ int lines_assign(struct lines *role, struct lines *lines, const char *what)
     *role = *lines;
     *lines = (struct lines){0};
     return 0;
+}
+
+int lines_check_end(const struct lines *lines, size_t count, const char *remedy)
+{
+    if (lines->count <= count)
+        return 0;
+    return LINES_FAIL(lines, "\"%.40s\" is a word too many; %s", lines->words[count], remedy);
+}
+
+void lines_to_capitals(char *word)
+{
+    for (; *word; word++)
+        *word = (char)toupper((unsigned char)*word);
 }
 
 bool field_parse(const struct field *field, const char *word, long double *value)

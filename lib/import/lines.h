@@ -1,5 +1,10 @@
-/* A text file as lines of words. Blank lines, and whatever follows a #, are passed over. */
+/*
+ * A text file as lines of words. Blank lines, and whatever follows a #, are passed over. A number
+ * and its unit, as in "100 Gbps", are one word.
+ */
 #pragma once
+
+#include <strings.h>
 
 #include "core/list.h"
 #include "core/units.h"
@@ -30,6 +35,20 @@ static inline const char *lines_word(const struct lines *lines, size_t index)
 {
     return index < lines->count ? lines->words[index] : "";
 }
+
+/* Whether that word is `key`, in any letter case. */
+static inline bool lines_word_is(const struct lines *lines, size_t index, const char *key)
+{
+    return strcasecmp(lines_word(lines, index), key) == 0;
+}
+
+/* Fails if the line has more than `count` words. */
+int lines_check_end(const struct lines *lines, size_t count, const char *remedy);
+
+/* Past any spaces, line ends and comments. */
+const char *lines_start(const char *text);
+
+void lines_to_capitals(char *word);
 
 /* Names the file and the line. */
 #define LINES_FAIL(lines, ...)                        \

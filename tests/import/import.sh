@@ -11,6 +11,15 @@ holds '.nic.dcqcn | .rpg_ai_rate == 5 and .rpg_hai_rate == "200M" and .dce_tcp_g
 holds '.description | contains("a star is assumed")'
 grep -q '^rocelab: No topology was given' "$errors" || fail "the assumption is not on standard error"
 
+case_ "a file that Windows saved gives the same scenario"
+mkdir "$scratch/saved"
+"$ROCELAB" import hpcc $data/star-8.txt 2>/dev/null >"$scratch/plain.json"
+for encoding in UTF-8 UTF-16LE UTF-16BE; do
+    sed '1s/^/\xef\xbb\xbf/; s/$/\r/' $data/star-8.txt | iconv -f UTF-8 -t $encoding >"$scratch/saved/star-8.txt"
+    exits 0 "$ROCELAB" import hpcc "$scratch/saved/star-8.txt"
+    cmp "$result" "$scratch/plain.json" || fail "$encoding gave another"
+done
+
 case_ "no note says what a --set has changed"
 echo '{"PORT": {"a": {"admin_status": "up"}, "b": {"admin_status": "up"}}}' >"$scratch/ports.json"
 while IFS='|' read -r format file change note; do

@@ -104,8 +104,7 @@ TEST(topologies_come_in_four)
     static const char *const headers[] = {"3 1 2", "3 1 1 2", "3 1 1 2 25000000000 25000000000"};
     for (size_t i = 0; i < COUNT_OF(headers); i++) {
         char text[200];
-        snprintf(text, sizeof(text),
-                 "\xef\xbb\xbf%s\r\n2\r\n0 2 25000000000.0 1us 0.01\r\n1\t2 25Gbps 1us 0",
+        snprintf(text, sizeof(text), "%s\r\n2\r\n0 2 25000000000.0 1us 0.01\r\n1\t2 25Gbps 1us 0",
                  headers[i]);
         json_t *scenario = imported("hpcc", FILES(text));
         assert_setting(scenario, "topology",

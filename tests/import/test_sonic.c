@@ -119,7 +119,7 @@ TEST(mistakes_are_named_by_their_row)
         {"{'PORT_QOS_MAP': {'Ethernet4': {'pfc_enable': 'on'}}}", "pfc_enable", "such as \"3,4\""},
         {"{'PORT': []}", "b: PORT", "an object of rows"},
         {"{'topology': {}}", "b: ", "give config_db.json"},
-        {"{'PORT': {},}", "b:1:", "trailing"},
+        {"{'PORT': {}", "b:1:", "bracket"},
         {"100000 5m 1248\n", "b:1", "pg_profile_lookup.ini"},
         {"100000 5m 1248 1248 lots 0\n", "b:1: xoff", "a whole number"},
     };

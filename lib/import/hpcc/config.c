@@ -4,9 +4,16 @@
 #include "import/draft.h"
 #include "import/hpcc/hpcc.h"
 
+#define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+#define ONE_KEY "put each key on a line of its own, and check a map's count"
+
+enum {
+    MOST_KEYS = 10000
+};
+
 static const struct field flag = {"a flag", UNIT_COUNT, 0, 1};
 static const struct field count = {"a whole number", UNIT_COUNT, 0, 4e9};
-static const struct field share = {"a share", UNIT_FACTOR, 0, 1};
+static const struct field share = {"a share", UNIT_SHARE, 0, 1};
 static const struct field rate = {"a rate such as 50Mb/s", UNIT_RATE, LOWEST_RATE, 1e13};
 static const struct field microseconds = {"microseconds", UNIT_FACTOR, 0, 1e7, MICROSECOND};
 static const struct field seconds = {"seconds", UNIT_FACTOR, 0, 1e18, SECOND};
@@ -35,6 +42,7 @@ static const struct {
     {"L2_ACK_INTERVAL", &count},
     {"L2_BACK_TO_ZERO", &flag},
     {"L2_CHUNK_SIZE", &count},
+    {"LINK_DOWN", &count},
     {"MIN_RATE", &rate},
     {"MI_THRESH", &count},
     {"PACKET_PAYLOAD_SIZE", &payload},
@@ -82,16 +90,6 @@ static bool is_about_files(const char *key)
     return strstr(key, "_FILE") || strstr(key, "MON_") || strstr(key, "TRACE");
 }
 
-static int check_end(const struct lines *lines, size_t words)
-{
-    if (lines->count <= words)
-        return 0;
-    return LINES_FAIL(lines,
-                      "\"%.40s\" is more than %s takes; put each key on a line of its own, "
-                      "and check a map's count",
-                      lines->words[words], lines->words[0]);
-}
-
 /* A count, and so many pairs of a rate and a value. */
 static int read_map(const struct lines *lines, const struct field *field, json_t *map)
 {
@@ -105,7 +103,7 @@ static int read_map(const struct lines *lines, const struct field *field, json_t
             return -1;
         json_array_append_new(map, json_pack("[If]", (json_int_t)bits, value));
     }
-    return check_end(lines, 2 + 2 * (size_t)pairs);
+    return lines_check_end(lines, 2 + 2 * (size_t)pairs, ONE_KEY);
 }
 
 static int read_link_down(const struct lines *lines, json_t *list)
@@ -116,38 +114,64 @@ static int read_link_down(const struct lines *lines, json_t *list)
             return -1;
         json_array_append_new(list, json_integer(value));
     }
-    return check_end(lines, 4);
+    return lines_check_end(lines, 4, ONE_KEY);
+}
+
+static const struct field *field_of(const char *key)
+{
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (strcasecmp(key, keys[i].key) == 0)
+            return keys[i].field;
+    return NULL;
+}
+
+/* Any word in small letters would also let a line of prose pass for a key. */
+bool hpcc_is_key(const char *word)
+{
+    if (!word[strspn(word, CAPITALS)])
+        return true;
+    return !word[strspn(word, CAPITALS "abcdefghijklmnopqrstuvwxyz")] &&
+           (strchr(word, '_') || field_of(word));
+}
+
+static void leave_out(const struct hpcc *hpcc, const char *key, json_t *left_out)
+{
+    struct spelling spelling = {key};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        spelling_try(&spelling, keys[i].key);
+    draft_note_slip(hpcc->import, hpcc->config_file.name, &spelling);
+    json_object_set_new(left_out, key, json_null());
 }
 
 static int read_line(struct hpcc *hpcc, json_t *left_out)
 {
     const struct lines *lines = &hpcc->config_file;
-    const char *key = lines_word(lines, 0);
-    size_t known = 0;
-    while (known < COUNT_OF(keys) && strcmp(key, keys[known].key) != 0)
-        known++;
-    bool is_link_down = strcmp(key, "LINK_DOWN") == 0;
-    if (known == COUNT_OF(keys) && !is_link_down) {
-        if (key[strspn(key, HPCC_KEY_LETTERS)])
-            return LINES_FAIL(lines,
-                              "expected a key such as CC_MODE and a space, but found "
-                              "\"%.40s\"; begin a comment with #",
-                              key);
+    char *key = lines->words[0];
+    if (!hpcc_is_key(key))
+        return LINES_FAIL(lines,
+                          "expected a key such as CC_MODE and a space, but found "
+                          "\"%.40s\"; begin a comment with #",
+                          key);
+    lines_to_capitals(key);
+    const struct field *field = field_of(key);
+    if (!field) {
         if (!is_given(lines) && !is_about_files(key))
-            json_object_set_new(left_out, key, json_null());
+            leave_out(hpcc, key, left_out);
         return 0;
     }
+    if (hpcc_has(hpcc, key))
+        draft_note_repeat(hpcc->import, lines->name, key);
+    bool is_link_down = strcmp(key, "LINK_DOWN") == 0;
     if (is_link_down || strstr(key, "_MAP")) {
         json_t *list = json_array();
         json_object_set_new(hpcc->config, key, list);
-        return is_link_down ? read_link_down(lines, list)
-                            : read_map(lines, keys[known].field, list);
+        return is_link_down ? read_link_down(lines, list) : read_map(lines, field, list);
     }
     double value;
-    if (lines_real(lines, 1, keys[known].field, &value))
+    if (lines_real(lines, 1, field, &value))
         return -1;
     json_object_set_new(hpcc->config, key, json_real(value));
-    return check_end(lines, 2);
+    return lines_check_end(lines, 2, ONE_KEY);
 }
 
 int hpcc_read_config(struct hpcc *hpcc)
@@ -157,8 +181,12 @@ int hpcc_read_config(struct hpcc *hpcc)
     json_t *left_out = json_object();
     int status;
     hpcc->config = json_object();
+    size_t done = 0;
     do
-        status = read_line(hpcc, left_out);
+        status = ++done > MOST_KEYS
+                     ? LINES_FAIL(&hpcc->config_file,
+                                  "a config has at most %d keys; give each once", MOST_KEYS)
+                     : read_line(hpcc, left_out);
     while (status == 0 && lines_next(&hpcc->config_file));
     draft_note_keys(hpcc->import, "Not carried over from the config, besides its files and traces",
                     left_out);

@@ -15,11 +15,10 @@ enum {
 int hpcc_take_file(struct hpcc *hpcc, struct lines *lines)
 {
     const char *first = lines_word(lines, 0);
-    bool is_word = !first[strspn(first, HPCC_KEY_LETTERS)];
     bool is_number = isdigit((unsigned char)*first);
-    if (is_word && !is_number)
+    if (!is_number && hpcc_is_key(first))
         return lines_assign(&hpcc->config_file, lines, "configs");
-    if (is_number && lines->count == 1 && is_word)
+    if (is_number && lines->count == 1 && !strpbrk(first, ",;"))
         return lines_assign(&hpcc->flow_file, lines, "lists of flows");
     if (is_number && lines->count == 2)
         return lines_assign(&hpcc->sizes_file, lines, "distributions of sizes");

@@ -11,6 +11,7 @@
 
 enum {
     MOST_COLUMNS = 6,
+    MOST_POINTS = 1000000,
     POISSON_FLOWS = 1000,
     LAST_PORT = 65535,
 };
@@ -185,6 +186,9 @@ static int write_poisson(struct hpcc *hpcc)
         double below;
         if (lines_whole(lines, 0, &size, &bytes) || lines_real(lines, 1, &share, &below))
             return -1;
+        if (json_array_size(points) == MOST_POINTS)
+            return LINES_FAIL(lines, "a distribution has at most %d rows; leave some out",
+                              MOST_POINTS);
         if (lines->count > 2)
             return LINES_FAIL(lines, "expected two columns, as on the first line of a distribution "
                                      "of sizes; if this is a topology, give it three counts");

@@ -8,8 +8,6 @@
 #include "import/lines.h"
 #include "scenario/scenario.h"
 
-#define HPCC_KEY_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
-
 enum {
     HPCC_MOST_NODES = MAX_HOSTS + MAX_SWITCHES
 };
@@ -30,7 +28,7 @@ struct hpcc_link {
 struct hpcc_node {
     enum hpcc_role role;
     struct list links; /* of size_t: places in the fabric's list */
-    int64_t nvlink_rate;
+    double nvlink_rate;
 };
 
 struct hpcc_flow {
@@ -55,23 +53,26 @@ int hpcc_take_file(struct hpcc *hpcc, struct lines *lines);
 int hpcc_write_fabric(struct hpcc *hpcc);
 void hpcc_release(struct hpcc *hpcc);
 
-/* The longest idle round trip between two hosts, and the largest window that one takes. */
-struct hpcc_reach {
-    picos round_trip;
-    int64_t window;
-};
-
 int hpcc_read_topology(struct hpcc *hpcc);
 
 /* A switch round the hosts of the flows, or round `hosts` if there are none. */
 int hpcc_assume_star(struct hpcc *hpcc, int64_t hosts, int64_t rate);
 int hpcc_write_topology(struct hpcc *hpcc);
-int hpcc_measure(const struct hpcc *hpcc, struct hpcc_reach *reach);
 json_t *hpcc_list_hosts(const struct hpcc *hpcc);
 
 /* Such as "h1<->s0", with that arrow. */
 json_t *hpcc_name_link(const struct hpcc *hpcc, int64_t from, const char *arrow, int64_t to);
 const struct hpcc_link *hpcc_find_link(const struct hpcc *hpcc, int64_t from, int64_t to);
+
+static inline struct hpcc_link *hpcc_link_of(const struct hpcc *hpcc, int64_t node, size_t index)
+{
+    return (struct hpcc_link *)hpcc->links.items + ((size_t *)hpcc->nodes[node].links.items)[index];
+}
+
+static inline int64_t hpcc_far_end(const struct hpcc_link *link, int64_t near)
+{
+    return link->ends[link->ends[0] == near];
+}
 
 static inline bool hpcc_is_host(const struct hpcc *hpcc, int64_t node)
 {
@@ -79,6 +80,15 @@ static inline bool hpcc_is_host(const struct hpcc *hpcc, int64_t node)
            hpcc->nodes[node].links.count;
 }
 
+/* The longest idle round trip between two hosts, and the largest window that one takes. */
+struct hpcc_reach {
+    picos round_trip;
+    int64_t window;
+};
+
+int hpcc_measure(const struct hpcc *hpcc, struct hpcc_reach *reach);
+
+bool hpcc_is_key(const char *word);
 int hpcc_read_config(struct hpcc *hpcc);
 int hpcc_write_config(struct hpcc *hpcc);
 

@@ -182,7 +182,7 @@ static double look_up(const struct hpcc *hpcc, const char *key, int64_t rate, bo
                       "The ECN maps lack %s, so its thresholds are scaled from those of "
                       "%s.",
                       RATE_TEXT(rate), RATE_TEXT(nearest));
-    return scales ? value * (double)rate / nearest : value;
+    return scales ? fmin(value * (double)rate / nearest, 1e18) : value;
 }
 
 static json_t *marking_at(const struct hpcc *hpcc, int64_t rate)

@@ -7,28 +7,18 @@
 
 static const struct field rate_field = {"a rate such as 100Gbps", UNIT_RATE, LOWEST_RATE, 1e13};
 static const struct field delay_field = {"a delay such as 1000ns", UNIT_TIME, 0, 1e13};
-static const struct field loss_field = {"the share that is lost", UNIT_FACTOR, 0, 1};
+static const struct field loss_field = {"the share that is lost", UNIT_SHARE, 0, 1};
 
 struct header {
     int64_t nodes, switches, links;
     int64_t gpus_per_server, nvswitches; /* SimAI's */
 };
 
-static struct hpcc_link *link_of(const struct hpcc *hpcc, int64_t node, size_t index)
-{
-    return (struct hpcc_link *)hpcc->links.items + ((size_t *)hpcc->nodes[node].links.items)[index];
-}
-
-static int64_t far_end(const struct hpcc_link *link, int64_t near)
-{
-    return link->ends[link->ends[0] == near];
-}
-
 const struct hpcc_link *hpcc_find_link(const struct hpcc *hpcc, int64_t from, int64_t to)
 {
     for (size_t i = 0; from < hpcc->node_count && i < hpcc->nodes[from].links.count; i++)
-        if (far_end(link_of(hpcc, from, i), from) == to)
-            return link_of(hpcc, from, i);
+        if (hpcc_far_end(hpcc_link_of(hpcc, from, i), from) == to)
+            return hpcc_link_of(hpcc, from, i);
     return NULL;
 }
 
@@ -105,9 +95,8 @@ static int read_switches(struct hpcc *hpcc, const struct header *header)
 static void add_nvlink(struct hpcc *hpcc, const struct hpcc_link *link)
 {
     json_t *scenario = hpcc->import->scenario;
-    int64_t rate = hpcc->nodes[link->ends[0]].nvlink_rate += link->rate;
-    draft_set(scenario, "topology.scale_up.bandwidth",
-              json_sprintf("%.12gGB/s", (double)rate / 8e9));
+    double rate = hpcc->nodes[link->ends[0]].nvlink_rate += (double)link->rate;
+    draft_set(scenario, "topology.scale_up.bandwidth", json_sprintf("%.12gGB/s", rate / 8e9));
     draft_set(scenario, "topology.scale_up.latency", draft_time(2 * link->delay));
     draft_note(hpcc->import, "Each server's NVSwitches became a scale-up domain, which is a fluid "
                              "model and the same for all GPUs.");
@@ -238,56 +227,4 @@ int hpcc_write_topology(struct hpcc *hpcc)
                     "mend the list of switches",
                     hpcc->topology_file.name);
     return 0;
-}
-
-struct visit {
-    int64_t node, rate;
-    picos round_trip;
-};
-
-/* As there: both ways' delays, and a bare payload's time on each link of the way out. */
-static void measure_from(const struct hpcc *hpcc, int64_t host, struct visit *queue, bool *is_seen,
-                         struct hpcc_reach *reach)
-{
-    int64_t payload = hpcc_payload(hpcc);
-    size_t count = 1;
-    memset(is_seen, 0, (size_t)hpcc->node_count);
-    queue[0] = (struct visit){host, UNLIMITED, 0};
-    is_seen[host] = true;
-    for (const struct visit *at = queue; at < queue + count; at++) {
-        if (at != queue && hpcc_is_host(hpcc, at->node)) {
-            reach->round_trip = MAX(reach->round_trip, at->round_trip);
-            reach->window = MAX(reach->window, bytes_in_time(at->round_trip, at->rate));
-        }
-        for (size_t i = 0; i < hpcc->nodes[at->node].links.count; i++) {
-            const struct hpcc_link *link = link_of(hpcc, at->node, i);
-            int64_t next = far_end(link, at->node);
-            picos sending = time_of_bytes(payload, link->rate) / NANOSECOND * NANOSECOND;
-            if (!is_seen[next])
-                queue[count++] = (struct visit){next, MIN(at->rate, link->rate),
-                                                at->round_trip + 2 * link->delay + sending};
-            is_seen[next] = true;
-        }
-    }
-}
-
-int hpcc_measure(const struct hpcc *hpcc, struct hpcc_reach *reach)
-{
-    struct visit *queue = calloc((size_t)hpcc->node_count, sizeof(*queue));
-    bool *is_seen = malloc((size_t)hpcc->node_count);
-    const struct hpcc_link *last = NULL;
-    *reach = (struct hpcc_reach){0};
-    for (int64_t host = 0; queue && is_seen && host < hpcc->node_count; host++) {
-        if (!hpcc_is_host(hpcc, host))
-            continue;
-        /* Hosts on like links to one switch see the same fabric. */
-        const struct hpcc_link *link = link_of(hpcc, host, 0);
-        if (!last || last->ends[1] != link->ends[1] || last->rate != link->rate ||
-            last->delay != link->delay)
-            measure_from(hpcc, host, queue, is_seen, reach);
-        last = link;
-    }
-    free(queue);
-    free(is_seen);
-    return last ? 0 : FAIL_NO_MEMORY(hpcc->import->problem);
 }

@@ -11,7 +11,8 @@
 #define UNSET (-1)
 
 enum {
-    ROCE_PAYLOAD = 9000 /* htsim_roce's */
+    MOST_WAITS = 10000000,
+    ROCE_PAYLOAD = 9000, /* htsim_roce's */
 };
 
 enum part {
@@ -29,6 +30,7 @@ struct matrix {
     struct lines file, tree_file;
     struct htsim_tree tree;
     int64_t stated[PARTS], found[PARTS];
+    size_t waits;     /* of a flow for another */
     json_t *triggers; /* {id: {kind, count, causes: [name], targets: [item]}} */
 };
 
@@ -39,29 +41,42 @@ struct pair {
     bool may_have_fraction;
 };
 
-/* Reads KEY NUMBER from the second word on. One of `flags` stands alone, and is put in `flag`. */
-static int read_pairs(const struct lines *lines, const struct pair *pairs, const char *const *flags,
-                      int64_t *flag)
+static int refuse_word(const struct lines *lines, size_t at, const struct pair *pairs,
+                       const char *const *flags)
 {
+    struct spelling spelling = {lines->words[at]};
+    for (; pairs->key; pairs++)
+        spelling_try(&spelling, pairs->key);
+    for (; *flags; flags++)
+        spelling_try(&spelling, *flags);
+    (void)LINES_FAIL(lines, "\"%.40s\" has no meaning in this line; mend it, or leave it out",
+                     lines->words[at]);
+    return spelling_suggest(&spelling, lines->problem);
+}
+
+/* Reads KEY NUMBER from the second word on. One of `flags` stands alone, and is put in `flag`. */
+static int read_pairs(const struct matrix *matrix, const struct pair *pairs,
+                      const char *const *flags, int64_t *flag)
+{
+    const struct lines *lines = &matrix->file;
+    unsigned given = 0;
     for (size_t at = 1; at < lines->count; at++) {
         const struct pair *pair = pairs;
         int64_t index = 0;
-        while (pair->key && strcmp(pair->key, lines->words[at]) != 0)
+        while (pair->key && !lines_word_is(lines, at, pair->key))
             pair++;
-        while (flags[index] && strcmp(flags[index], lines->words[at]) != 0)
+        while (flags[index] && !lines_word_is(lines, at, flags[index]))
             index++;
+        if (!flags[index] && !pair->key)
+            return refuse_word(lines, at, pairs, flags);
+        if (given >> (pair - pairs) & 1)
+            draft_note_repeat(matrix->import, lines->name, pair->key ? pair->key : "a line's kind");
+        given |= 1U << (pair - pairs);
+        struct field field = {"a number", pair->may_have_fraction ? UNIT_FACTOR : UNIT_COUNT, 0,
+                              pair->most};
         if (flags[index])
             *flag = index;
-        else if (!pair->key)
-            return LINES_FAIL(lines,
-                              "\"%.40s\" has no meaning in this line; mend it, or leave it out",
-                              lines->words[at]);
-        else if (pair->value &&
-                 lines_whole(lines, ++at,
-                             &(struct field){"a number",
-                                             pair->may_have_fraction ? UNIT_FACTOR : UNIT_COUNT, 0,
-                                             pair->most},
-                             pair->value))
+        else if (pair->value && lines_whole(lines, ++at, &field, pair->value))
             return -1;
     }
     return 0;
@@ -126,7 +141,7 @@ static int read_connection(struct matrix *matrix)
                                  {"prio", &flow.priority, UINT32_MAX},
                                  {0}};
     if (read_ends(matrix, flow.ends) ||
-        read_pairs(lines, pairs, (const char *const[]){"addon", NULL}, &flow.addon))
+        read_pairs(matrix, pairs, (const char *const[]){"addon", NULL}, &flow.addon))
         return -1;
     if ((flow.start == UNSET) == !flow.trigger)
         return LINES_FAIL(lines, "a connection begins at a time or by a trigger; give it either "
@@ -161,12 +176,14 @@ static int read_trigger(struct matrix *matrix)
     int64_t count = 0;
     int64_t kind = UNSET;
     const struct pair pairs[] = {{"id", &id, UINT32_MAX}, {"count", &count, MAX_FLOWS}, {0}};
-    if (read_pairs(&matrix->file, pairs,
-                   (const char *const[]){"oneshot", "multishot", "barrier", NULL}, &kind))
+    if (read_pairs(matrix, pairs, (const char *const[]){"oneshot", "multishot", "barrier", NULL},
+                   &kind))
         return -1;
     if (!id || kind == UNSET)
         return LINES_FAIL(&matrix->file, "write a trigger as in \"trigger id 1 oneshot\"");
     json_t *trigger = trigger_part(matrix, id, NULL);
+    if (json_object_get(trigger, "kind"))
+        draft_note_repeat(matrix->import, matrix->file.name, "a trigger's id");
     json_object_set_new(trigger, "kind", json_integer(kind));
     json_object_set_new(trigger, "count", json_integer(kind == BARRIER ? count : 1));
     return 0;
@@ -179,7 +196,7 @@ static int read_failure(struct matrix *matrix)
     int64_t link = UNSET;
     const struct pair pairs[] = {
         {"switch_type"}, {"switch_id", &number, MAX_SWITCHES}, {"link_id", &link, MAX_PORTS}, {0}};
-    if (read_pairs(&matrix->file, pairs, (const char *const[]){"TOR", "AGG", "CORE", NULL}, &tier))
+    if (read_pairs(matrix, pairs, (const char *const[]){"TOR", "AGG", "CORE", NULL}, &tier))
         return -1;
     json_t *name = tier == UNSET || number == UNSET || link == UNSET
                        ? NULL
@@ -195,23 +212,40 @@ static int read_failure(struct matrix *matrix)
     return 0;
 }
 
+static int suggest_first_word(const struct lines *lines)
+{
+    struct spelling spelling = {lines_word(lines, 0)};
+    spelling_try(&spelling, "trigger");
+    spelling_try(&spelling, "failure");
+    for (int part = 0; part < PARTS; part++)
+        spelling_try(&spelling, part_names[part]);
+    return spelling.distance ? spelling_suggest(&spelling, lines->problem) : -1;
+}
+
 static int read_header(struct matrix *matrix)
 {
     struct lines *lines = &matrix->file;
+    unsigned given = 0;
     for (int part = 0; part < PARTS;) {
-        if (strcasecmp(lines_word(lines, 0), part_names[part]) != 0) {
+        if (!lines_word_is(lines, 0, part_names[part])) {
             part++;
             continue;
         }
         if (lines_whole(lines, 1, WHOLE_FIELD("a count", 0, part == NODES ? MAX_HOSTS : MAX_FLOWS),
-                        &matrix->stated[part]))
+                        &matrix->stated[part]) ||
+            lines_check_end(lines, 2, "give a key and one number on each line"))
             return -1;
+        if (given >> part & 1)
+            draft_note_repeat(matrix->import, lines->name, part_names[part]);
+        given |= 1U << part;
         lines_next(lines);
         part = 0;
     }
-    if (matrix->stated[NODES] < 2)
-        return LINES_FAIL(lines, "expected a header such as \"Nodes 16\" and \"Connections 15\" by "
-                                 "now, or a topology's \"Tiers 3\"; begin a comment with #");
+    if (matrix->stated[NODES] < 2) {
+        (void)LINES_FAIL(lines, "expected a header such as \"Nodes 16\" and \"Connections 15\" by "
+                                "now, or a topology's \"Tiers 3\"; begin a comment with #");
+        return suggest_first_word(lines);
+    }
     if (!matrix->tree_file.name)
         htsim_assume_tree(matrix->import, matrix->stated[NODES], &matrix->tree);
     if (matrix->stated[NODES] > matrix->tree.hosts)
@@ -227,17 +261,19 @@ static int read_body(struct matrix *matrix)
     struct lines *lines = &matrix->file;
     for (; lines->count; lines_next(lines)) {
         const char *first = lines_word(lines, 0);
-        enum part part = strstr(first, "->")             ? CONNECTIONS
-                         : strcmp(first, "trigger") == 0 ? TRIGGERS
-                                                         : FAILURES;
-        if (part == FAILURES && strcmp(first, "failure") != 0)
-            return LINES_FAIL(lines,
-                              "expected a connection such as \"0->1 start 0 size 2000000\", a "
-                              "trigger or a failure, but found \"%.40s\"; begin a comment with #",
-                              first);
-        if (readers[part](matrix))
+        enum part part = strstr(first, "->")                  ? CONNECTIONS
+                         : lines_word_is(lines, 0, "trigger") ? TRIGGERS
+                                                              : FAILURES;
+        if (part == FAILURES && !lines_word_is(lines, 0, "failure")) {
+            (void)LINES_FAIL(lines,
+                             "expected a connection such as \"0->1 start 0 size 2000000\", a "
+                             "trigger or a failure, but found \"%.40s\"; begin a comment with #",
+                             first);
+            return suggest_first_word(lines);
+        }
+        /* Those beyond the header's count are only counted, for the message below. */
+        if (matrix->found[part]++ < matrix->stated[part] && readers[part](matrix))
             return -1;
-        matrix->found[part]++;
     }
     for (int part = CONNECTIONS; part < PARTS; part++)
         if (matrix->found[part] != matrix->stated[part])
@@ -269,6 +305,12 @@ static int apply_trigger(struct matrix *matrix, const char *id, const json_t *tr
                     "%s: trigger %s takes %zu firings to start its flows, "
                     "and %zu connections fire it; make the two equal",
                     matrix->file.name, id, needed, firings);
+    matrix->waits += json_array_size(targets) * (takes_turns ? 1 : firings);
+    if (matrix->waits > MOST_WAITS)
+        return FAIL(matrix->import->problem,
+                    "%s: with trigger %s, flows wait for other flows over %d times; put one small "
+                    "flow between a barrier and those that it starts",
+                    matrix->file.name, id, MOST_WAITS);
     if (takes_turns && firings > 1)
         draft_note(matrix->import, "A multishot trigger's nth flow waits for the nth connection in "
                                    "the file that fires it, and not for the nth to end.");
@@ -294,11 +336,9 @@ static int read_matrix(struct matrix *matrix)
 /* Both begin with Nodes, but only a topology has lines that begin with Tier. */
 static bool has_tiers(const char *text)
 {
-    for (; *text; text += strcspn(text, "\r\n")) {
-        text += strspn(text, " \t\r\n");
+    for (; *(text = lines_start(text)); text += strcspn(text, "\r\n"))
         if (strncasecmp(text, "Tier", strlen("Tier")) == 0)
             return true;
-    }
     return false;
 }
 

@@ -1,7 +1,4 @@
 /* Switches keep htsim's numbers within their tiers, as leafN, spineN and coreN. */
-#include <string.h>
-#include <strings.h>
-
 #include "import/draft.h"
 #include "import/htsim/htsim.h"
 #include "scenario/scenario.h"
@@ -10,53 +7,64 @@
 
 static const char *const tier_names[HTSIM_TIERS] = {"leaf", "spine", "core"};
 
-static int read_tier_key(struct import *import, const struct lines *lines, struct htsim_tier *tier)
+struct tree_reader {
+    struct import *import;
+    struct lines *lines;
+    struct htsim_tree *tree;
+    int64_t tier;                /* -1 before the first */
+    unsigned given[HTSIM_TIERS]; /* a bit for each key; the first also has those of the whole */
+};
+
+enum {
+    TIER_KEY = 3, /* those before it are of the whole tree, and those after it of one tier */
+};
+
+static int read_line(struct tree_reader *reader)
 {
+    const struct lines *lines = reader->lines;
+    struct htsim_tree *tree = reader->tree;
+    struct htsim_tier *tier = &tree->tiers[MAX(reader->tier, 0)];
     const struct {
-        const char *key;
+        const char *name;
         struct field field;
         int64_t *value;
     } keys[] = {
+        {"Nodes", {"a count of hosts", UNIT_COUNT, 2, MAX_HOSTS}, &tree->hosts},
+        {"Podsize", {"a count of hosts", UNIT_COUNT, 1, MAX_HOSTS}, &tree->pod_hosts},
+        {"Tiers", {"a count of tiers", UNIT_COUNT, 2, 3}, &tree->tier_count},
+        [TIER_KEY] = {"Tier", {"a tier", UNIT_COUNT, 0, HTSIM_TIERS - 1}, &reader->tier},
         {"Downlink_speed_Gbps", {"Gb/s", UNIT_FACTOR, 0.001, 1e4, GIGABIT}, &tier->rate},
         {"Downlink_Latency_ns", {"nanoseconds", UNIT_FACTOR, 0, 1e10, NANOSECOND}, &tier->delay},
         {"Switch_Latency_ns", {"nanoseconds", UNIT_FACTOR, 0, 1e10, NANOSECOND}, &tier->latency},
         {"Radix_Down", {"a count of ports", UNIT_COUNT, 1, MAX_PORTS}, &tier->radix_down},
         {"Radix_Up", {"a count of ports", UNIT_COUNT, 1, MAX_PORTS}, &tier->radix_up},
         {"Bundle", {"a count of links", UNIT_COUNT, 1, MAX_PARALLEL_LINKS}, &tier->bundle},
+        {"Oversubscribed"}, /* follows from the radixes */
+        {"Queue_Up"},
+        {"Queue_Down"},
     };
-    const char *key = lines_word(lines, 0);
-    for (size_t i = 0; i < COUNT_OF(keys); i++)
-        if (strcasecmp(key, keys[i].key) == 0)
-            return lines_whole(lines, 1, &keys[i].field, keys[i].value);
-    if (strcasecmp(key, "Queue_Up") == 0 || strcasecmp(key, "Queue_Down") == 0)
-        draft_note(import, "Queue_Up and Queue_Down are not carried over: ports share a buffer, "
-                           "whose size is switch.buffer.size.");
-    else if (strcasecmp(key, "Oversubscribed") != 0) /* that follows from the radixes */
-        return LINES_FAIL(lines, "a tier has no key \"%.40s\"; mend it, or put a # before it", key);
-    return 0;
-}
-
-static int read_line(struct import *import, const struct lines *lines, struct htsim_tree *tree,
-                     int64_t *tier)
-{
-    const char *key = lines_word(lines, 0);
-    if (lines->count > 2)
-        return LINES_FAIL(lines, "expected a key and one number; put each on a line of its own");
-    if (strcasecmp(key, "Nodes") == 0)
-        return lines_whole(lines, 1, WHOLE_FIELD("a count of hosts", 2, MAX_HOSTS), &tree->hosts);
-    if (strcasecmp(key, "Podsize") == 0)
-        return lines_whole(lines, 1, WHOLE_FIELD("a count of hosts", 1, MAX_HOSTS),
-                           &tree->pod_hosts);
-    if (strcasecmp(key, "Tiers") == 0)
-        return lines_whole(lines, 1, WHOLE_FIELD("a count of tiers", 2, 3), &tree->tier_count);
-    if (strcasecmp(key, "Tier") == 0)
-        return lines_whole(lines, 1, WHOLE_FIELD("a tier", 0, HTSIM_TIERS - 1), tier);
-    if (*tier < 0)
-        return LINES_FAIL(lines,
-                          "expected Nodes, Tiers, Podsize or Tier, but found \"%.40s\"; "
-                          "mend it, or put a # before it",
-                          key);
-    return read_tier_key(import, lines, &tree->tiers[*tier]);
+    struct spelling spelling = {lines->words[0]};
+    size_t key = 0;
+    for (; key < COUNT_OF(keys) && !lines_word_is(lines, 0, keys[key].name); key++)
+        spelling_try(&spelling, keys[key].name);
+    if (key == COUNT_OF(keys)) {
+        (void)LINES_FAIL(lines, "a topology has no key \"%.40s\"; mend it, or put a # before it",
+                         spelling.typed);
+        return spelling_suggest(&spelling, lines->problem);
+    }
+    if (key > TIER_KEY && reader->tier < 0)
+        return LINES_FAIL(lines, "%s is a key of one tier; put a line such as \"Tier 0\" before it",
+                          keys[key].name);
+    unsigned *given = &reader->given[key > TIER_KEY ? reader->tier : 0];
+    if (*given >> key & 1 && key != TIER_KEY)
+        draft_note_repeat(reader->import, lines->name, keys[key].name);
+    *given |= 1U << key;
+    if (strstr(keys[key].name, "Queue"))
+        draft_note(reader->import, "Queue_Up and Queue_Down are not carried over: ports share a "
+                                   "buffer, whose size is switch.buffer.size.");
+    if (lines_check_end(lines, 2, "give a key and one number on each line"))
+        return -1;
+    return keys[key].value ? lines_whole(lines, 1, &keys[key].field, keys[key].value) : 0;
 }
 
 /* The switches of the tier above to which one of this tier is joined. */
@@ -87,20 +95,21 @@ static const char *settle(struct htsim_tree *tree)
         if (!tiers[i].rate || tiers[i].delay < 0 || !tiers[i].radix_down ||
             !tiers[i].radix_up != (i + 1 == tree->tier_count))
             return "give each tier Downlink_speed_Gbps, Downlink_Latency_ns and Radix_Down, and "
-                   "all "
-                   "but the top one Radix_Up";
+                   "all but the top one Radix_Up";
     if (tree->hosts % tree->pod_hosts || tree->pod_hosts % tiers[HTSIM_TOR].radix_down)
         return "make Nodes a multiple of Podsize, and that of tier 0's Radix_Down";
     if (tiers[HTSIM_TOR].bundle > 1 || (tree->tier_count == 2 && pods(tree) > 1))
         return "a host has one link, and two tiers one pod; mend tier 0's Bundle, or Podsize";
     count_switches(tree);
+    int64_t all_links = tree->hosts;
     for (int64_t i = 1; i < tree->tier_count; i++) {
         int64_t links = tiers[i - 1].switches * tiers[i - 1].radix_up;
         if (tiers[i - 1].radix_up % tiers[i].bundle ||
             links != tiers[i].switches * tiers[i].radix_down)
             return "a tier's links upwards are not those that the next has downwards; mend "
                    "Radix_Up, Radix_Down or Bundle";
-        if (links > MAX_CABLES || tiers[i].switches > MAX_SWITCHES)
+        all_links += links;
+        if (all_links > MAX_CABLES || tiers[i].switches > MAX_SWITCHES)
             return "it has more links or switches than a scenario holds; make it smaller";
     }
     return NULL;
@@ -108,11 +117,11 @@ static const char *settle(struct htsim_tree *tree)
 
 int htsim_read_tree(struct import *import, struct lines *lines, struct htsim_tree *tree)
 {
-    int64_t tier = -1;
+    struct tree_reader reader = {import, lines, tree, -1};
     for (int i = 0; i < HTSIM_TIERS; i++)
         tree->tiers[i] = (struct htsim_tier){.bundle = 1, .delay = -1};
     do {
-        if (read_line(import, lines, tree, &tier))
+        if (read_line(&reader))
             return -1;
     } while (lines_next(lines));
     const char *fault = settle(tree);

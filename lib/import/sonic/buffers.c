@@ -91,7 +91,7 @@ static void find_pools(struct sonic *sonic, struct shares *shares)
     if (!shares->lossless_pool)
         shares->lossless_pool = sonic_row(sonic, "BUFFER_POOL", "ingress_lossless_pool");
     json_object_foreach (json_object_get(sonic->tables, "BUFFER_POOL"), name, pool)
-        if (!shares->lossless_pool && strcmp(sonic_text(pool, "type"), "egress") != 0)
+        if (!shares->lossless_pool && strcasecmp(sonic_text(pool, "type"), "egress") != 0)
             shares->lossless_pool = pool;
     const json_t *lossy =
         sonic_follow(sonic, profile_of(sonic, "BUFFER_PG", sonic->ports, 0), "pool", "BUFFER_POOL");

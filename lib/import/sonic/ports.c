@@ -28,10 +28,10 @@ static const json_t *cables_of(const struct sonic *sonic, const char *port)
 }
 
 /* Without a PORT table, a port that is down shows by the empty profiles that it is given. */
-static bool is_up(const struct sonic *sonic, const char *port)
+static bool is_up(struct sonic *sonic, const char *port)
 {
     if (sonic_has_table(sonic, "PORT"))
-        return strcmp(sonic_text(sonic_row(sonic, "PORT", port), "admin_status"), "up") == 0;
+        return sonic_flag(sonic, sonic_row(sonic, "PORT", port), "admin_status", "down", "up");
     return !strstr(sonic_text(sonic_indexed_row(sonic, "BUFFER_PG", port, 0), "profile"),
                    "zero_profile");
 }
@@ -41,12 +41,27 @@ static void add_names(json_t *names, json_t *table)
     const char *key;
     json_t *row;
     json_object_foreach (table, key, row)
-        if (strcmp(key, "global") != 0 && *key != ' ' && strncmp(key, "CPU", 3) != 0)
+        if (strcasecmp(key, "global") != 0 && *key != ' ' && strncmp(key, "CPU", 3) != 0)
             json_object_setn_new(names, key, strcspn(key, "|"), json_null());
 }
 
+/* A port's name that is misspelt in one table would lose that table's settings unnoticed. */
+static void note_strangers(struct sonic *sonic, json_t *names)
+{
+    static const char *const tables[] = {"PORT_QOS_MAP", "BUFFER_PG", "BUFFER_QUEUE", "QUEUE",
+                                         "PFC_WD"};
+    json_t *strangers = json_object();
+    const char *name;
+    json_t *unused;
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        add_names(strangers, json_object_get(sonic->tables, tables[i]));
+    json_object_foreach (names, name, unused)
+        json_object_del(strangers, name);
+    draft_note_keys(sonic->import, "These have rows but are not among the ports", strangers);
+}
+
 /* From the first table that knows of any. */
-static json_t *list_names(const struct sonic *sonic)
+static json_t *list_names(struct sonic *sonic)
 {
     static const char *const tables[] = {"PORT", "PORT_QOS_MAP", "BUFFER_PG", "BUFFER_QUEUE",
                                          "QUEUE"};
@@ -60,6 +75,7 @@ static json_t *list_names(const struct sonic *sonic)
         if (!json_object_size(names))
             add_names(names, row);
     size_t named = json_object_size(names);
+    note_strangers(sonic, names);
     json_object_foreach_safe (names, next, key, row)
         if (!is_up(sonic, key))
             json_object_del(names, key);
@@ -139,7 +155,7 @@ static json_t *link_port(struct sonic *sonic, struct sonic_port *port)
     if (!cables)
         draft_note_on(sonic->import, "topology.delay",
                       "Cables that CABLE_LENGTH lacks are assumed to be " ASSUMED_CABLE ".");
-    if (strcmp(sonic_text(row, "pfc_asym"), "on") == 0)
+    if (sonic_flag(sonic, row, "pfc_asym", "off", "on"))
         draft_note(sonic->import, "pfc_asym is not carried over: a port obeys pauses only in its "
                                   "lossless priorities.");
     return draft_link(json_sprintf("h%ld<->s0", port->host), port->speed * 1000000,
@@ -173,6 +189,8 @@ static int write_scenario(struct sonic *sonic, json_t *names)
 {
     struct import *import = sonic->import;
     size_t count = json_object_size(names);
+    if (sonic->has_failed)
+        return -1;
     if (count < 2 || count > MAX_PORTS)
         return FAIL(import->problem,
                     "%zu of the ports are up, and it takes 2 to %d; give them "

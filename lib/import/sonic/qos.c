@@ -106,9 +106,17 @@ static const json_t *wred_of(struct sonic *sonic, const struct sonic_port *port,
     return json_object_get(profile, "green_max_threshold") ? profile : NULL;
 }
 
-static bool marks_green(const json_t *profile)
+static bool drops_green(struct sonic *sonic, const json_t *profile)
 {
-    const char *colours = sonic_text(profile, "ecn");
+    return sonic_flag(sonic, profile, "wred_green_enable", "false", "true");
+}
+
+static bool marks_green(struct sonic *sonic, const json_t *profile)
+{
+    const char *colours =
+        sonic_choice(sonic, profile, "ecn",
+                     SONIC_WORDS("ecn_none", "ecn_all", "ecn_green", "ecn_yellow", "ecn_red",
+                                 "ecn_green_yellow", "ecn_green_red", "ecn_yellow_red"));
     return strcmp(colours, "ecn_all") == 0 || strstr(colours, "green");
 }
 
@@ -118,7 +126,7 @@ static void write_marking(struct sonic *sonic, const struct sonic_port *port)
     unsigned queues = 0;
     for (int queue = PRIORITIES - 1; queue >= 0; queue--) {
         const json_t *profile = wred_of(sonic, port, queue);
-        if (!marks_green(profile) && strcmp(sonic_text(profile, "wred_green_enable"), "true") != 0)
+        if (!marks_green(sonic, profile) && !drops_green(sonic, profile))
             continue;
         if (chosen && chosen != profile)
             draft_note(sonic->import, "A port's queues share one WRED profile here: that of its "
@@ -130,15 +138,14 @@ static void write_marking(struct sonic *sonic, const struct sonic_port *port)
     if (!chosen)
         return;
     const int64_t most = INT64_C(100000000000);
-    bool drops = strcmp(sonic_text(chosen, "wred_green_enable"), "true") == 0;
     int64_t kmax = sonic_number(sonic, chosen, "green_max_threshold", 0, most, 0);
     set(port, "ecn.kmin",
         draft_size(sonic_number(sonic, chosen, "green_min_threshold", 0, kmax, kmax)));
     set(port, "ecn.kmax", draft_size(kmax));
     set(port, "ecn.pmax",
         json_sprintf("%ld%%", sonic_number(sonic, chosen, "green_drop_probability", 0, 100, 100)));
-    set(port, "ecn.action", json_string(marks_green(chosen) ? "mark" : "drop"));
-    set(port, "ecn.non_ect", json_string(drops ? "drop" : "pass"));
+    set(port, "ecn.action", json_string(marks_green(sonic, chosen) ? "mark" : "drop"));
+    set(port, "ecn.non_ect", json_string(drops_green(sonic, chosen) ? "drop" : "pass"));
 }
 
 static void write_scheduler(struct sonic *sonic, const struct sonic_port *port)
@@ -149,12 +156,13 @@ static void write_scheduler(struct sonic *sonic, const struct sonic_port *port)
     for (int queue = 0; queue < PRIORITIES; queue++) {
         const json_t *row = sonic_follow(
             sonic, sonic_indexed_row(sonic, "QUEUE", port->name, queue), "scheduler", "SCHEDULER");
-        bool is_strict = strcmp(sonic_text(row, "type"), "STRICT") == 0;
+        const char *type = sonic_choice(sonic, row, "type", SONIC_WORDS("DWRR", "WRR", "STRICT"));
+        bool is_strict = strcmp(type, "STRICT") == 0;
         strict |= (unsigned)is_strict << queue;
         json_array_append_new(
             weights, json_integer(is_strict ? 1 : sonic_number(sonic, row, "weight", 1, 1000, 1)));
         is_shaped |= json_object_get(row, "pir") || json_object_get(row, "cir");
-        if (strcmp(sonic_text(row, "type"), "WRR") == 0)
+        if (strcmp(type, "WRR") == 0)
             draft_note(sonic->import, "WRR became DWRR, which counts bytes and not frames.");
     }
     if (is_shaped)
@@ -173,14 +181,11 @@ static void set_milliseconds(struct sonic *sonic, const struct sonic_port *port,
 static void write_watchdog(struct sonic *sonic, const struct sonic_port *port)
 {
     const json_t *row = sonic_row(sonic, "PFC_WD", port->name);
-    const char *action = json_object_get(row, "action") ? sonic_text(row, "action") : "drop";
     set(port, "pfc.watchdog.enabled", json_boolean(row));
     if (!row)
         return;
-    if (strcmp(action, "drop") != 0 && strcmp(action, "forward") != 0 &&
-        strcmp(action, "alert") != 0)
-        sonic_refuse(sonic, row, "action", "drop, forward or alert");
-    set(port, "pfc.watchdog.action", json_string(action));
+    set(port, "pfc.watchdog.action",
+        json_string(sonic_choice(sonic, row, "action", SONIC_WORDS("drop", "forward", "alert"))));
     set_milliseconds(sonic, port, "pfc.watchdog.detection", row, "detection_time");
     set_milliseconds(sonic, port, "pfc.watchdog.restoration", row, "restoration_time");
     set_milliseconds(sonic, port, "pfc.watchdog.poll", sonic_row(sonic, "PFC_WD", "GLOBAL"),

@@ -5,6 +5,8 @@
 #include "scenario/scenario.h"
 
 #define SONIC_USUAL_DSCP 26
+#define SONIC_PLACE " place" /* a field of every row; no real one's name has a space */
+#define SONIC_WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* The name of the profile that a switch derives from a port's speed and its cable. */
 #define SONIC_DERIVED_PREFIX "pg_lossless_"
@@ -25,6 +27,7 @@ struct sonic {
     struct import *import;
     json_t *tables; /* all files' together, with keys such as "Ethernet0,Ethernet4|3-4" spelt out */
     json_t *lookup; /* rows of the lookup file, by the names of the profiles that they make */
+    size_t row_count;
     struct sonic_port *ports;
     size_t port_count;
     int64_t buffer;  /* bytes; zero if no pool gives it */
@@ -53,6 +56,18 @@ const char *sonic_text(const json_t *row, const char *field);
 /* A whole number. After a mistake, and for a field that is absent, it is `otherwise`. */
 int64_t sonic_number(struct sonic *sonic, const json_t *row, const char *field, int64_t least,
                      int64_t most, int64_t otherwise);
+
+/* One of `choices`, in any letter case. Their first stands in as `otherwise` does above. */
+const char *sonic_choice(struct sonic *sonic, const json_t *row, const char *field,
+                         const char *const *choices);
+
+/* Whether it is the second of two choices. */
+static inline bool sonic_flag(struct sonic *sonic, const json_t *row, const char *field,
+                              const char *off, const char *on)
+{
+    return sonic_choice(sonic, row, field, SONIC_WORDS(off, on)) == on;
+}
+
 void sonic_refuse(struct sonic *sonic, const json_t *row, const char *field, const char *expected);
 
 /* Reads "3,4" or "3-4" into a mask of those below eight. */
