@@ -1,6 +1,6 @@
 # Each is NAME.c, with what else it needs.
 fuzz_targets = {
-  'capture': [],
+  'capture': ['capture_script.c'],
   'connection_manager': ['forgery.c', '../transport/bench.c'],
   'control': [],
   'frame': ['forgery.c', 'frame_wire.c'],
