@@ -121,11 +121,12 @@ static int read_field(const struct lines *lines, size_t index, const struct fiel
 {
     if (field_parse(field, lines_word(lines, index), value))
         return 0;
-    return LINES_FAIL(lines, "expected %s, from %s to %s, %s \"%.40s\"", field->what,
-                      unit_format(field->unit, field->least).text,
-                      unit_format(field->unit, field->most).text,
-                      index < lines->count ? "but found" : "after",
-                      lines_word(lines, MIN(index, lines->count - 1)));
+    const char *slip = unit_slip(field->unit, lines_word(lines, index));
+    return LINES_FAIL(
+        lines, "expected %s, from %s to %s, %s \"%.40s\"%s%s", field->what,
+        unit_format(field->unit, field->least).text, unit_format(field->unit, field->most).text,
+        index < lines->count ? "but found" : "after",
+        lines_word(lines, MIN(index, lines->count - 1)), slip ? "; " : "", slip ? slip : "");
 }
 
 int lines_real(const struct lines *lines, size_t index, const struct field *field, double *value)

@@ -72,7 +72,7 @@ TEST(mistakes_are_named_by_their_line)
     static const char *const cases[][3] = {
         {HEAD "0->8 start 0 size 1\n", "a:3", "from 0 to 7"},
         {HEAD "0->1 size 1\n", "a:3", "either `start` or `trigger`"},
-        {HEAD "0->1 start 0 bytes 1\n", "a:3", "\"bytes\" has no meaning"},
+        {HEAD "0->1 start 0 weight 1\n", "a:3", "\"weight\" has no meaning"},
         {HEAD "0->1 start 0 size\n", "a:3", "after \"size\""},
         {HEAD "0->1 start 0\n1->2 start 0\n", "Connections 1", "it holds 2"},
         {HEAD "0->1 trigger 4 size 1\n", "trigger 4", "not declared"},

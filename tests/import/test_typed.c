@@ -83,7 +83,7 @@ TEST(what_the_other_tool_lets_pass_is_noted)
 TEST(the_rest_is_refused_with_its_cause)
 {
     static const char *const cases[][4] = {
-        {"hpcc", LINKS("100GB 1us 0"), "a:3: expected a rate", "\"100GB\""},
+        {"hpcc", LINKS("100GB 1us 0"), "a:3: expected a rate", "\"100GB\"; a capital B is bytes"},
         {"hpcc", LINKS("100 GB/s 1us 0"), "a:3: expected a rate", "\"100GB/s\""},
         {"hpcc", "CC_MODE 1\nThis is mine", "a:2", "begin a comment with #"},
         {"htsim", MATRIX("0->1 start 0 szie 1"), "a:3", "did you mean \"size\"?"},
