@@ -16,6 +16,7 @@ enum {
     GID_BYTES = 16,
     THE_PORT = 1,
     PORT_COUNTERS = 4,
+    LONGEST_TIME_CODE = 31,
 };
 
 /* What all the devices of a fabric have in common. */
@@ -92,12 +93,3 @@ static inline uint8_t code_of_mtu(uint32_t mtu)
 {
     return (uint8_t)(__builtin_ctz(mtu) - 7);
 }
-
-/* InfiniBand has no word for most rates, so this is the nearest that it can say. */
-struct lanes {
-    uint8_t width_code, speed_code;
-    unsigned count;
-    const char *name;
-};
-
-struct lanes device_lanes(const struct device *device);

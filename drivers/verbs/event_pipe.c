@@ -34,15 +34,20 @@ bool event_pipe_post(int pipe, const void *event, size_t bytes)
             write(pipe, event, bytes) > 0);
 }
 
-/* Through a reading end that is ours only for now, so that we still learn when theirs closes. */
-static ssize_t read_back(int pipe, char *events, size_t bytes)
+int event_pipe_reader(int pipe)
 {
     char path[32];
     snprintf(path, sizeof(path), "/proc/self/fd/%d", pipe);
-    int reader = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    return open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+}
+
+/* Through a reading end that is ours only for now, so that we still learn when theirs closes. */
+static ssize_t read_back(int pipe, char *events, size_t bytes)
+{
+    int reader = event_pipe_reader(pipe);
     if (reader < 0) {
         spare_descriptor_lend();
-        reader = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+        reader = event_pipe_reader(pipe);
     }
     ssize_t length = reader < 0 ? 0 : read(reader, events, bytes);
     if (reader >= 0)

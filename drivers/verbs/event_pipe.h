@@ -8,6 +8,9 @@
 /* Returns our end, or -1. */
 int event_pipe_open(int *programs_end);
 
+/* One more reading end, which does not block and shares no flags with the others; or -1. */
+int event_pipe_reader(int pipe);
+
 /* False if the program has left no room for it. */
 bool event_pipe_post(int pipe, const void *event, size_t bytes);
 

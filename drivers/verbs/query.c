@@ -1,6 +1,7 @@
 /* What the device and its port say of themselves. */
 #include <errno.h>
 
+#include "verbs/link_speed.h"
 #include "verbs/objects.h"
 
 enum {
@@ -65,7 +66,7 @@ int query_port(struct context *context, struct call *call)
 {
     const struct ib_uverbs_query_port *asked = call->arguments;
     const struct device *device = context->device;
-    struct lanes lanes = device_lanes(device);
+    struct link_speed speed = link_speed_nearest(device->nic->port.link.rate);
     *(struct ib_uverbs_query_port_resp *)call->results = (struct ib_uverbs_query_port_resp){
         .port_cap_flags = IBV_PORT_CM_SUP | IBV_PORT_IP_BASED_GIDS,
         .max_msg_sz = (uint32_t)LONGEST_MESSAGE,
@@ -75,8 +76,8 @@ int query_port(struct context *context, struct call *call)
         .max_mtu = IBV_MTU_4096,
         .active_mtu = code_of_mtu(device->mtu),
         .max_vl_num = 1,
-        .active_width = lanes.width_code,
-        .active_speed = lanes.speed_code,
+        .active_width = speed.width_code,
+        .active_speed = speed.speed_code,
         .phys_state = device->nic->is_down ? LINK_DISABLED : LINK_UP,
         .link_layer = IBV_LINK_LAYER_ETHERNET,
         .flags = IBV_QPF_GRH_REQUIRED,

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "host/folder.h"
+#include "verbs/link_speed.h"
 #include "wire/bigendian.h"
 
 /* The name makes libibverbs choose the rxe provider, whose queues are ours to serve. */
@@ -66,14 +67,14 @@ static bool describe_device(const struct device *device)
 
 static bool describe_port(const struct device *device)
 {
-    struct lanes lanes = device_lanes(device);
+    struct link_speed speed = link_speed_nearest(device->nic->port.link.rate);
     int port = FOLDER(device, PORT);
     int keys = folder_make(port, "pkeys");
     int own = folder_make(port, "hw_counters");
     int common = folder_make(port, "counters");
     bool written =
         folder_write(port, "rate", "%g Gb/sec (%uX %s)\n",
-                     (double)device->nic->port.link.rate / 1e9, lanes.count, lanes.name) &&
+                     (double)device->nic->port.link.rate / 1e9, speed.lanes, speed.name) &&
         folder_write(port, "link_layer", "Ethernet\n") && folder_write(port, "lid", "0x0\n") &&
         folder_write(port, "sm_lid", "0x0\n") &&
         folder_write(keys, "0", "%#x\n", DEFAULT_PARTITION_KEY) &&

@@ -14,7 +14,6 @@ enum {
     OF_UD = IBV_QP_CUR_STATE | IBV_QP_QKEY,
     OF_UC = IBV_QP_CUR_STATE | IBV_QP_ACCESS_FLAGS | IBV_QP_PATH_MIG_STATE,
     OF_RC = OF_UC | IBV_QP_MIN_RNR_TIMER,
-    LONGEST_TIME_CODE = 31,
 };
 
 /* By enum qp_type. Any state may also be left for RESET, and any but that for ERROR. */

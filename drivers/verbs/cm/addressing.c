@@ -8,7 +8,6 @@
 enum {
     FIRST_AUTOMATIC_PORT = 32768,
     AUTOMATIC_PORTS = 28232, /* as in Linux */
-    LONGEST_TIME_CODE = 31,
     USUAL_HOP_LIMIT = 64,
     EXACTLY = 2, /* a path record's selector */
 };

@@ -71,10 +71,20 @@ struct cm_channel {
 /* `id` is NULL for the commands that name none. */
 typedef int id_command(struct cm_channel *channel, struct cm_id *id, struct call *call);
 
+static inline struct cm_id *id_at(const struct machine *machine, uint32_t handle)
+{
+    return table_find(&machine->cm_ids, handle);
+}
+
 /* channel.c */
+
+id_command channel_create_id, channel_destroy_id, channel_give_event, channel_take_id;
 
 struct cm_id *id_create(struct cm_channel *channel);
 void id_destroy(struct cm_id *id, picos now);
+
+/* The program has yet to read the event that gives its handle. */
+bool id_is_unannounced(const struct cm_id *id);
 
 /*
  * Queues an event, and returns it for its details to be filled in; NULL when memory is short. It
