@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "host/helper_thread.h"
+#include "host/listen_address.h"
 
 enum {
     PATIENCE_SECONDS = 30, /* with one who neither asks nor reads */
@@ -28,28 +29,6 @@ struct page_server {
     bool has_thread;
 };
 
-static struct addrinfo *read_address(const char *address, struct problem *problem)
-{
-    const char *colon = strrchr(address, ':');
-    const char *port = colon ? colon + 1 : address;
-    bool has_brackets = colon && *address == '[' && colon[-1] == ']';
-    char host[64];
-    snprintf(host, sizeof(host), "%.*s", colon ? (int)(colon - address) - 2 * has_brackets : 0,
-             address + has_brackets);
-    struct addrinfo hints = {.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV,
-                             .ai_socktype = SOCK_STREAM};
-    struct addrinfo *found;
-    if (*port && !port[strspn(port, "0123456789")] && strtoul(port, NULL, 10) <= UINT16_MAX &&
-        getaddrinfo(*host && strcmp(host, "localhost") != 0 ? host : "127.0.0.1", port, &hints,
-                    &found) == 0)
-        return found;
-    problem_describe(problem,
-                     "expected a port such as 9464, or to go beyond loopback an address and a port "
-                     "such as 0.0.0.0:9464 or [::]:9464, found \"%s\"",
-                     address);
-    return NULL;
-}
-
 static void note_url(struct page_server *server, int listener)
 {
     struct sockaddr_storage bound;
@@ -66,7 +45,7 @@ static void note_url(struct page_server *server, int listener)
 
 static int listen_at(const char *address, struct problem *problem)
 {
-    struct addrinfo *place = read_address(address, problem);
+    struct addrinfo *place = listen_address_read(address, problem);
     if (!place)
         return -1;
     int listener = socket(place->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);

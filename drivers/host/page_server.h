@@ -12,7 +12,7 @@ struct served_page {
     void *context;
 };
 
-/* `address` is PORT, on loopback, or ADDRESS:PORT. Port 0 is any that is free. NULL on failure. */
+/* `address` is for listen_address_read. Port 0 is any that is free. NULL on failure. */
 struct page_server *page_server_open(const char *address, struct served_page page,
                                      struct problem *problem);
 

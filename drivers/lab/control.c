@@ -20,7 +20,8 @@ struct caller {
     LIST_ENTRY(caller) peers;
     char request[LONGEST_REQUEST];
     size_t received;
-    char *answer; /* still to be sent, from `sent` on */
+    bool is_in_long_line; /* which has been refused */
+    char *answer;         /* still to be sent, from `sent` on */
     size_t sent, length;
     struct control_reply reply;
     bool awaits_end;
@@ -40,8 +41,7 @@ static void hang_up(struct caller *caller)
     free(caller);
 }
 
-/* Returns the line's length. */
-static size_t to_line(const json_t *document, char **line)
+size_t control_line(const json_t *document, char **line)
 {
     *line = json_dumps(document, JSON_COMPACT | JSON_REAL_PRECISION(15));
     size_t length = *line ? strlen(*line) + 1 : 0;
@@ -70,7 +70,7 @@ static bool send_answer(struct caller *caller)
 static void run_errand(struct caller *caller)
 {
     json_t *answer = caller->reply.errand.run(caller->reply.errand.context);
-    caller->length = to_line(answer, &caller->answer);
+    caller->length = control_line(answer, &caller->answer);
     json_decref(answer);
 }
 
@@ -102,26 +102,55 @@ static void start_errand(struct caller *caller)
     run_errand(caller);
 }
 
+/* NULL with the problem set unless it names a command. */
+static json_t *read_request(const char *line, size_t length, struct problem *problem)
+{
+    json_error_t error;
+    if (line[length - 1] != '\n') {
+        problem_describe(problem, REQUEST_TOO_LONG, LONGEST_REQUEST);
+        return NULL;
+    }
+    json_t *request = json_loadb(line, length, 0, &error);
+    if (json_is_string(json_object_get(request, "command")))
+        return request;
+    problem_describe(problem, "expected a line such as {\"command\": \"status\"}");
+    if (!request)
+        problem_prefix(problem, "byte %d: %s", error.position, error.text);
+    json_decref(request);
+    return NULL;
+}
+
 static void answer_line(struct caller *caller, size_t length)
 {
     struct problem problem = {""};
-    json_t *request = json_loadb(caller->request, length, 0, NULL);
+    json_t *request = read_request(caller->request, length, &problem);
     json_t *answer = NULL;
     caller->reply.errand = (struct errand){0};
-    if (json_is_string(json_object_get(request, "command")))
+    if (request)
         answer = caller->control->answer(caller->control, request, &caller->reply, &problem);
-    else
-        problem_describe(&problem, "expected a line such as {\"command\": \"status\"}");
     if (*problem.text)
         answer = json_pack("{so}", "error", json_text(problem.text));
     caller->awaits_end = !answer && !caller->reply.errand.run;
-    caller->length = answer ? to_line(answer, &caller->answer) : 0;
+    caller->length = answer ? control_line(answer, &caller->answer) : 0;
     json_decref(answer);
     json_decref(request);
-    caller->received -= length;
-    memmove(caller->request, caller->request + length, caller->received);
     if (caller->reply.errand.run)
         start_errand(caller);
+}
+
+/* Or as much of one as there is room for. False if it has yet to come. */
+static bool take_line(struct caller *caller)
+{
+    const char *end = memchr(caller->request, '\n', caller->received);
+    if (!end && caller->received < sizeof(caller->request))
+        return false;
+    size_t length = end ? (size_t)(end + 1 - caller->request) : caller->received;
+    if (!caller->is_in_long_line)
+        answer_line(caller, length);
+    caller->is_in_long_line = !end;
+    caller->received -= length;
+    memmove(caller->request, caller->request + length, caller->received);
+    return true;
 }
 
 /* False once it has nothing more to say, and has been answered. */
@@ -132,16 +161,13 @@ static bool converse(struct caller *caller)
             return false;
         if (caller->answer || caller->awaits_end)
             return true;
-        const char *end = memchr(caller->request, '\n', caller->received);
-        if (end) {
-            answer_line(caller, (size_t)(end + 1 - caller->request));
+        if (take_line(caller))
             continue;
-        }
         if (has_read)
             return true;
         ssize_t length = read(caller->socket.descriptor, caller->request + caller->received,
                               sizeof(caller->request) - caller->received);
-        if (length == 0 && caller->received && caller->received < sizeof(caller->request)) {
+        if (length == 0 && caller->received) {
             caller->request[caller->received++] = '\n'; /* its last line lacks one */
             continue;
         }
@@ -203,7 +229,7 @@ static bool give_result(struct caller *caller, const json_t *result)
     int socket = caller->socket.descriptor;
     fcntl(socket, F_SETFL, 0);
     setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
-    caller->length = to_line(result, &caller->answer);
+    caller->length = control_line(result, &caller->answer);
     /* This copy closes when we exit, which tells the caller that all is cleared away. */
     fcntl(socket, F_DUPFD_CLOEXEC, 0);
     return caller->length && send_answer(caller) && !caller->answer;
@@ -220,50 +246,4 @@ bool control_close(struct control *control, const json_t *result)
     }
     watch_stop(&control->listener);
     return is_taken;
-}
-
-static json_t *receive_line(int socket, struct enclosures *given)
-{
-    char *line = NULL;
-    size_t length = 0;
-    FILE *stream = open_memstream(&line, &length);
-    for (bool is_whole = !stream; !is_whole;) {
-        char bytes[16384];
-        struct enclosures more;
-        ssize_t count = local_receive(socket, bytes, sizeof(bytes), &more);
-        if (more.count && given)
-            *given = more;
-        is_whole =
-            count <= 0 || fwrite(bytes, (size_t)count, 1, stream) != 1 || bytes[count - 1] == '\n';
-    }
-    json_t *document = stream && fclose(stream) == 0 ? json_loadb(line, length, 0, NULL) : NULL;
-    free(line);
-    return document;
-}
-
-json_t *control_ask(int socket, json_t *request, struct enclosures *given, struct problem *problem)
-{
-    char *line;
-    size_t length = to_line(request, &line);
-    if (length > LONGEST_REQUEST) {
-        problem_describe(problem, "a request has at most %d bytes; make several of it",
-                         LONGEST_REQUEST);
-        json_decref(request);
-        free(line);
-        return NULL;
-    }
-    json_t *answer = length && local_send(socket, line, length, NULL) == (ssize_t)length
-                         ? receive_line(socket, given)
-                         : NULL;
-    const char *error = json_string_value(json_object_get(answer, "error"));
-    json_decref(request);
-    free(line);
-    if (answer && !error)
-        return answer;
-    problem_describe(problem, "%s",
-                     error ? error
-                           : "the fabric hung up before it answered: it has ended, or is out of "
-                             "descriptors; see whether it runs, and try again");
-    json_decref(answer);
-    return NULL;
 }

@@ -12,6 +12,8 @@ enum {
     LONGEST_REQUEST = 4096
 };
 
+#define REQUEST_TOO_LONG "a request has at most %d bytes; make several of it"
+
 struct control;
 
 /* Work that would hold up the worker. It runs once, on a thread of its own. */
@@ -44,6 +46,9 @@ bool control_open(struct control *control, struct watcher *watcher, int listener
 
 /* Returns whether anybody took the result, which may be NULL. */
 bool control_close(struct control *control, const json_t *result);
+
+/* A request or an answer as it travels. Returns its length, or 0 when memory is short. */
+size_t control_line(const json_t *document, char **line);
 
 /* The other end. Takes the request. The answer, or NULL with the problem set. */
 json_t *control_ask(int socket, json_t *request, struct enclosures *given, struct problem *problem);

@@ -91,6 +91,8 @@ refuses "reads or writes" "another name" ctl capture config/watch.json
 refuses "reads or writes" "another name" ctl capture "$scratch/page.html"
 printf '{"command": "clear", "number": 7}' | socat -t 100 - "UNIX-CONNECT:$socket" >"$result"
 holds '.error | startswith("number: unknown key")'
+printf '%9000s\n{"command": status}\n{"command": "status"}\n' '' | socat -t 100 - "UNIX-CONNECT:$socket" | jq -s . >"$result"
+holds 'length == 3 and (.[0].error | contains("at most 4096 bytes")) and (.[1].error | startswith("byte 18")) and .[2].name == "watched"'
 refuses --capture-filter tcpdump ctl capture "$scratch/new" --capture-filter 'udp and'
 refuses "no capture" "ctl capture" ctl end-capture
 refuses "takes no --set" --help ctl status --set a=1
