@@ -2,12 +2,20 @@
 fuzz_targets = {
   'capture': ['capture_script.c'],
   'connection_manager': ['forgery.c', '../transport/bench.c'],
-  'control': [],
+  'control': ['stage.c'],
   'frame': ['forgery.c', 'frame_wire.c'],
   'import': [],
   'scenario': ['scenario_mutator.c'],
   'transport': ['forgery.c', 'transport_guard.c', '../transport/bench.c'],
-  'verbs': [],
+  'verbs': [
+    'stage.c',
+    'verbs_cm.c',
+    'verbs_objects.c',
+    'verbs_program.c',
+    'verbs_queues.c',
+    'verbs_system.c',
+    '../verbs/commands.c',
+  ],
 }
 
 fuzzers = []

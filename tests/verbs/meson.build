@@ -5,7 +5,7 @@ endif
 needs = [verbs, lab_drivers, dependency('cmocka')]
 helpers = static_library(
   'verbs_helpers',
-  ['children.c', 'ends.c', 'ids.c', 'nodes.c', '../transport/dice.c'],
+  ['children.c', 'commands.c', 'ends.c', 'ids.c', 'nodes.c', '../transport/dice.c'],
   include_directories: '../unit',
   dependencies: needs,
 )
