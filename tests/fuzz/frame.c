@@ -3,7 +3,10 @@
  * switches, to the result. Trailers and reductions come only from our own NICs, so h2 and h3 may
  * send those meanwhile, and be sent forgeries.
  */
+#include <isa-l/crc64.h>
+
 #include "../unit/rig.h"
+#include "core/train.h"
 #include "diagnosis/findings.h"
 #include "edge/stand_in.h"
 #include "fabric/course.h"
@@ -47,17 +50,13 @@ struct trial {
 /* Of all but the fields that marking changes. */
 static uint64_t fingerprint(const struct headers *headers, const uint8_t *bytes, uint32_t length)
 {
-    uint8_t plain[FRAME_MAX_BYTES + sizeof(uint64_t)];
-    uint64_t sum = length;
+    uint8_t plain[FRAME_MAX_BYTES];
     memcpy(plain, bytes, length);
-    memset(plain + length, 0, sizeof(uint64_t));
     if (headers->layers & LAYER_IP)
         wire_set_tos(headers, plain, 0);
     if (headers->layers & LAYER_IPV4)
         store16(plain + headers->ip_offset + 10, 0);
-    for (uint32_t at = 0; at < length; at += sizeof(uint64_t))
-        sum = hash64(sum ^ load64(plain + at));
-    return sum;
+    return crc64_ecma_refl(length, plain, length);
 }
 
 static bool has_sent(const struct endpoint *endpoint, uint64_t print)
@@ -100,6 +99,14 @@ static void deliver(struct edge_driver *driver, struct frame *frame, picos now)
         REQUIRE(headers.tos == frame->headers.tos && headers.vlan == frame->headers.vlan);
     }
     frame_free(port_pool(&endpoint->edge->port), frame);
+}
+
+static uint32_t deliver_train(struct edge_driver *driver, struct frame_queue *line, picos until)
+{
+    uint32_t count = 0;
+    for (; train_follows(line, until); count++)
+        deliver(driver, frame_queue_pop(line), until);
+    return count;
 }
 
 static void send_forgery(struct endpoint *endpoint, const struct forgery *forgery)
@@ -275,6 +282,7 @@ static const char *choose_traffic(struct fuzz_input *input)
         "'ranks': ['h2', 'h3'], 'bytes': '2KB'}]");
 }
 
+/* The dilation shortens the trials of a preflight to microseconds. */
 static struct rig *choose_fabric(struct fuzz_input *input)
 {
     size_t shape = fuzz_number(input, 1) % 3;
@@ -292,16 +300,20 @@ static struct rig *choose_fabric(struct fuzz_input *input)
     const char *fault = CHOOSE_TEXT(
         input, "", "", "{'link': 'h0<->s0', 'loss': 0.2, 'only': 'roce'}",
         "{'link': 'h0<->s0', 'reorder': 0.2, 'duplicate': 0.1, 'corrupt': 0.1, 'mark': 0.2}",
-        "{'link': 'h0->s0', 'nth_qp': 1, 'round': '1-2', 'loss': 0.5}",
+        "{'link': 'h0->s0', 'nth_qp': 1, 'psn': '3-', 'loss': 0.5}",
         "{'link': 'h0->s0', 'down': true, 'start': '20us'}");
-    return rig_build(1,
-                     "{'stop': '100ms', 'topology': {%s, 'rate': '10G'}, 'switch': "
-                     "{'aggregation_memory': '64KB', %s},"
-                     " 'nic': {'mtu': 1024, 'timeout': '300us', %s}, 'faults': [%s] %s, 'hosts': {"
-                     "'h0': {'attach': 'memif:unopened0', 'edge': {%s}},"
-                     "'h1': {'attach': 'af_packet:unopened1', 'edge': {%s}, 'rate': '%s'}}}",
-                     topologies[shape], switching, nic, fault, shape ? choose_traffic(input) : "",
-                     edge, other_edge, rate);
+    /* Seldom, because counting rounds takes tables that are slow to make. */
+    if (once_in(input, 128))
+        fault = "{'link': 'h0->s0', 'round': '1-2', 'loss': 0.5}";
+    return rig_build(
+        1,
+        "{'stop': '100ms', 'dilation': 1000, 'topology': {%s, 'rate': '10G'}, 'switch': "
+        "{'aggregation_memory': '64KB', %s},"
+        " 'nic': {'mtu': 1024, 'timeout': '300us', %s}, 'faults': [%s] %s, 'hosts': {"
+        "'h0': {'attach': 'memif:unopened0', 'edge': {%s}},"
+        "'h1': {'attach': 'af_packet:unopened1', 'edge': {%s}, 'rate': '%s'}}}",
+        topologies[shape], switching, nic, fault, shape ? choose_traffic(input) : "", edge,
+        other_edge, rate);
 }
 
 static picos real_time(struct preflight_driver *driver, picos now)
@@ -334,7 +346,8 @@ static void set_up(struct trial *trial)
         REQUIRE(preflight_fit(&trial->preflight, fabric, &driver, &problem) == 0);
     for (uint32_t host = 0; host < ATTACHED; host++) {
         struct endpoint *endpoint = &trial->endpoints[host];
-        endpoint->driver = (struct edge_driver){deliver, .can_push_back = once_in(input, 4)};
+        endpoint->driver =
+            (struct edge_driver){deliver, deliver_train, .can_push_back = once_in(input, 4)};
         endpoint->trial = trial;
         endpoint->edge = fabric->hosts[host].edge;
         edge_attach(endpoint->edge, &endpoint->driver);

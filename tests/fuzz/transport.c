@@ -12,6 +12,7 @@ enum {
     FORGER = 2,
     MOST_STEPS = 200,
     LONGEST_RUN = 8,
+    MOST_PAYLOAD = 2 * LARGEST_PATH_MTU,
 };
 
 struct party {
@@ -236,7 +237,7 @@ static void forge(struct trial *trial, struct party *party, bool is_request)
     struct headers headers = path_headers(&author->path, RIG_MAC(author->host), author->qp.number,
                                           party->end->qp.number);
     uint32_t length = (is_request ? choose_request : choose_answer)(input, party, &headers.roce);
-    headers.payload_length = (uint16_t)(usually(input, length, 2) % (2 * LARGEST_PATH_MTU));
+    headers.payload_length = (uint16_t)(usually(input, length, 2) % MOST_PAYLOAD);
     headers.roce.ack_request = once_in(input, 2) ? BTH_ACK_REQUEST : 0;
     headers.roce.congestion = once_in(input, 16) ? BTH_TRIMMED : 0;
     headers.tos |= once_in(input, 8) ? ECN_CE : 0;
