@@ -11,6 +11,7 @@
 #include "core/digest.h"
 
 #define ACCESS_LIST "system.posix_acl_access"
+#define OWN_DESCRIPTORS "/proc/self/fd"
 
 enum {
     MOST_LINKS = 40 /* as the kernel follows */
@@ -70,8 +71,11 @@ static int open_hidden(const struct draft *draft)
 
 static int open_beside(struct draft *draft)
 {
-    int file = open(beside(draft->target, ".").text, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
-    bool is_nameless = file >= 0 || (errno != EOPNOTSUPP && errno != EISDIR);
+    bool can_name = access(OWN_DESCRIPTORS, X_OK) == 0; /* a chroot may have no /proc */
+    int file = can_name
+                   ? open(beside(draft->target, ".").text, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666)
+                   : -1;
+    bool is_nameless = can_name && (file >= 0 || (errno != EOPNOTSUPP && errno != EISDIR));
     if (!is_nameless)
         file = open_hidden(draft);
     if (file >= 0)
@@ -187,7 +191,7 @@ static bool give_name(const struct draft *draft)
 {
     char self[32];
     char name[32];
-    snprintf(self, sizeof(self), "/proc/self/fd/%d", fileno(draft->stream));
+    snprintf(self, sizeof(self), OWN_DESCRIPTORS "/%d", fileno(draft->stream));
     if (linkat(AT_FDCWD, self, AT_FDCWD, draft->target, AT_SYMLINK_FOLLOW) == 0)
         return true;
     snprintf(name, sizeof(name), ".rocelab-%d", gettid());

@@ -1,5 +1,6 @@
 #!/bin/bash
 # A file is replaced by a whole one or not at all: on a full disk, and when a run is killed.
+# shellcheck disable=SC2016 # for an inner shell to expand
 source tests/resilience/sandbox.sh
 
 disk=$scratch/disk
@@ -86,6 +87,23 @@ until_true test -s "$scratch/growing.pcapng"
 same "$(contents)" "$good" "the files during the run"
 kill_switch
 same "$(contents)" "$good" "the files after it"
+
+case_ "where a file cannot be nameless it has a hidden name, which the next run takes over"
+# Without its descriptors in /proc, a process could not give a name to one that has none.
+hidden=(unshare --mount bash -c 'mount -t tmpfs -o mode=0 none /proc/$$/fd && exec "$@"' -
+    setpriv --bounding-set=-all --inh-caps=-all "$ROCELAB")
+"${hidden[@]}" sim config/watch.json --report "$disk/page.html" &
+switch=$!
+has_draft() { [[ $(contents) == *.rocelab-* ]]; }
+until_true has_draft
+kill_switch
+same "$(contents | grep -v '[.]rocelab-')" "$good" "the files after SIGKILL"
+fill 8
+spares page.html "${hidden[@]}" sim "$scenario" --report "$disk/page.html"
+rm "$disk/filler"
+exits 0 "${hidden[@]}" sim config/incast.json --report "$disk/page.html"
+grep -q config/incast.json "$disk/page.html" || fail "the page was not replaced"
+! has_draft || fail "its draft was left"
 
 case_ "links, rights and owners are kept, and pipes and descriptors are written"
 cd "$scratch"

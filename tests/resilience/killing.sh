@@ -81,6 +81,14 @@ for sign in "$ROCELAB_RUNTIME_DIR/all" "$ROCELAB_RUNTIME_DIR/all/h0" "$ROCELAB_R
     leaves_nothing "a kill at $sign"
 done
 
+# This one waits for its capture's reader, and so has not yet let its command return.
+mkfifo "$scratch/unread"
+"$ROCELAB" run "${all[@]}" --detach --capture "$scratch/unread" &
+switch=$!
+until_true pgrep -x fabric-cleaner >/dev/null
+kill_switch
+leaves_nothing "a kill before --detach returned"
+
 case_ "if its cleaner is killed too, the next run clears away what is in its own way"
 start_switch "$ROCELAB" run "${all[@]}" --set 'hosts.h2={}' --set live.telemetry=false
 kill -KILL "$(pgrep -P "$switch" -x fabric-cleaner)"
@@ -104,11 +112,11 @@ declare -A size=([one]=4096 [two]=8192)
 for name in one two; do
     exits 0 "$ROCELAB" run "$(star 3 1G ".hosts.h2.attach = \"tap:$name\" | .live = {programs: \"normal\", frames: 8192}")" --detach --name $name
     settle_in $name $name 198.18.0.3/15
-    "$ROCELAB" exec h0 --name $name -- timeout 100 ibv_rc_pingpong -e -g 1 -n 10 -c -s ${size[$name]} >/dev/null &
+    "$ROCELAB" exec h0 --name $name -- timeout 100 ibv_rc_pingpong -e -g 1 -n 10 -c -s "${size[$name]}" >/dev/null &
 done
 clients=()
 for name in one two; do
-    "$ROCELAB" exec h1 --name $name --wait-for h0:18515 -- timeout 100 ibv_rc_pingpong -e -g 1 -n 10 -c -s ${size[$name]} '{h0}' >/dev/null &
+    "$ROCELAB" exec h1 --name $name --wait-for h0:18515 -- timeout 100 ibv_rc_pingpong -e -g 1 -n 10 -c -s "${size[$name]}" '{h0}' >/dev/null &
     clients+=($!)
 done
 for client in "${clients[@]}"; do wait "$client" || fail "a client failed"; done
