@@ -26,11 +26,16 @@ void *arena_allocate(struct arena *arena, size_t count, size_t size)
     return start + (-(uintptr_t)start & (CACHE_LINE - 1));
 }
 
-void arena_release(struct arena *arena)
+void arena_rewind(struct arena *arena, struct arena earlier)
 {
-    while (arena->blocks) {
+    while (arena->blocks != earlier.blocks) {
         struct arena_block *block = arena->blocks;
         arena->blocks = block->next;
         free(block);
     }
+}
+
+void arena_release(struct arena *arena)
+{
+    arena_rewind(arena, (struct arena){0});
 }

@@ -11,4 +11,7 @@ struct arena {
 void *arena_allocate(struct arena *arena, size_t count, size_t size);
 void arena_release(struct arena *arena);
 
+/* Gives back what was taken since `earlier` was copied from it. */
+void arena_rewind(struct arena *arena, struct arena earlier);
+
 #define ARENA_ARRAY(arena, type, count) ((type *)arena_allocate(arena, count, sizeof(type)))

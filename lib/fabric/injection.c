@@ -37,12 +37,17 @@ int injection_add(struct fabric *fabric, struct scenario *scenario, json_t *faul
     picos now = latest_time(fabric);
     uint32_t index = scenario->fault_count;
     struct fault_spec *spec = &scenario->faults[index];
-    if (faults_read_another(scenario, fault, now, problem))
+    struct arena before = scenario->arena;
+    int status = faults_read_another(scenario, fault, now, problem);
+    if (!status && spec->settings.pause_storm &&
+        !pauses_have_room(fabric->pauses, spec->direction_count))
+        status =
+            FAIL(problem, "fault.pause_storm: at most %d links can be given one; start a new run",
+                 MOST_ADDED_FAULTS);
+    if (status) {
+        arena_rewind(&scenario->arena, before);
         return -1;
-    if (spec->settings.pause_storm && !pauses_have_room(fabric->pauses, spec->direction_count))
-        return FAIL(problem,
-                    "fault.pause_storm: at most %d links can be given one; start a new run",
-                    MOST_ADDED_FAULTS);
+    }
     struct fault *ways = ARENA_ARRAY(&fabric->arena, struct fault, spec->direction_count);
     if (!ways)
         return FAIL_NO_MEMORY(problem);

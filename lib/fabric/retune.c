@@ -59,6 +59,7 @@ int fabric_retune(struct fabric *fabric, struct scenario *scenario, json_t *chan
                   struct problem *problem)
 {
     struct amendment amendment;
+    struct arena before = scenario->arena;
     int status = amendment_apply(&amendment, scenario, changes, problem);
     if (status == 0 && ((amendment.touches_pfc && check_pfc_can_change(fabric, problem)) ||
                         take_settings(fabric, problem))) {
@@ -68,8 +69,10 @@ int fabric_retune(struct fabric *fabric, struct scenario *scenario, json_t *chan
         status = -1;
     }
     free(amendment.replaced.items);
-    if (status)
+    if (status) {
+        arena_rewind(&scenario->arena, before);
         return -1;
+    }
     put_into_effect(fabric);
     fabric->was_retuned = true;
     return pauses_start_watchdogs(fabric) ? 0 : FAIL_NO_MEMORY(problem);

@@ -219,14 +219,19 @@ TEST(a_refused_change_changes_nothing)
     };
     struct rig *untouched = RIG_RUN(TWO_INTO_ONE);
     struct rig *rig = rig_build(1, TWO_INTO_ONE);
+    struct arena before = rig->scenario.arena;
+    struct problem problem;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct problem problem;
         char changes[256];
         snprintf(changes, sizeof(changes), "'ports.s0->h2.pfc.enabled': false, %s", cases[i][0]);
         assert_int_equal(try_set(rig, changes, &problem), -1);
         if (!strstr(problem.text, cases[i][1]) || !strstr(problem.text, cases[i][2]))
             fail_msg("%s: %s", cases[i][0], problem.text);
     }
+    json_t *fault = parse("'link': 'h1->s0', 'loss': 7");
+    assert_int_equal(injection_add(&rig->fabric, &rig->scenario, fault, &problem), -1);
+    json_decref(fault);
+    assert_ptr_equal(rig->scenario.arena.blocks, before.blocks);
     assert_true(json_equal(rig_run(rig)->result, untouched->result));
     rig_free(rig);
     rig_free(untouched);
