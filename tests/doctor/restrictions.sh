@@ -74,10 +74,6 @@ needs() {
     local use=$1 all=" ${*:2} " name
     only "${@:2}"
     agree "$use=yes" "${locking[@]}" "${only[@]}" "${nobody[@]:1}"
-    if [[ ${SANITIZED:-} ]]; then
-        echo "skipped: $use without each capability, which is slow under sanitizers"
-        return
-    fi
     for name in "${@:2}"; do
         # shellcheck disable=SC2086 # a list of words
         only ${all/ $name / }
@@ -203,10 +199,15 @@ unasked() {
     refuses '"program"' "live, timing, programs" "$rocelab" doctor sim program
 }
 
+names=(without_privilege with_parts_missing under_a_quota unasked)
+if [[ ${SANITIZED:-} ]]; then
+    echo "skipped: capabilities, containers and chroots, whose many runs are slow under sanitizers"
+else
+    names+=(ports xdp_ports without_user_namespaces as_a_false_root in_containers in_a_chroot)
+fi
 # Side by side, since they mostly wait for the kernel to make and clear namespaces.
 cases=() failures=0
-for name in without_privilege ports xdp_ports without_user_namespaces as_a_false_root in_containers \
-    in_a_chroot with_parts_missing under_a_quota unasked; do
+for name in "${names[@]}"; do
     (result=$scratch/$name.result errors=$scratch/$name.errors $name) &
     cases+=($!)
 done
