@@ -203,20 +203,18 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned
     size_t length = rest ? (size_t)(rest - data) : size;
     json_t *document =
         one_in(&random, 4) ? NULL : document_parse("", (char *)data, length, &unused);
-    char *text = NULL;
+    size_t written = 0;
     if (json_is_object(document)) {
         do
             change(&random, scenario_table, document);
         while (one_in(&random, 3));
-        text = json_dumps(document, JSON_COMPACT);
+        written = json_dumpb(document, NULL, 0, JSON_COMPACT);
     }
-    json_decref(document);
-    size_t written = text ? strlen(text) : 0;
-    bool fits = text && written + size - length <= room;
+    bool fits = written && written + size - length <= room;
     if (fits) {
         memmove(data + written, data + length, size - length);
-        memcpy(data, text, written);
+        json_dumpb(document, (char *)data, written, JSON_COMPACT);
     }
-    free(text);
+    json_decref(document);
     return fits ? written + size - length : LLVMFuzzerMutate(data, size, room);
 }
