@@ -133,6 +133,8 @@ static void settle(struct world *world, const uint32_t regions[HOSTS])
     for (struct device *device = world->devices; device < world->devices + HOSTS; device++) {
         REQUIRE(device->nic->qps.count == 0 && device->nic->batched_frames == 0);
         REQUIRE(device->nic->regions.count == regions[device->host]);
+        /* Both addresses go first, so that they come back to their usual GIDs. */
+        system_set_interface(device, INTERFACE_WITHOUT_IPV4 | INTERFACE_WITHOUT_IPV6);
         system_set_interface(device, 0);
     }
 }
