@@ -21,7 +21,7 @@ endforeach
 
 test(
   'whole',
-  executable('test_whole', 'test_whole.c', 'draw.c', dependencies: bench),
+  executable('test_whole', 'test_whole.c', 'audit.c', 'draw.c', dependencies: bench),
   suite: 'unit',
   workdir: root,
   timeout: 600,

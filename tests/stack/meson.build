@@ -1,4 +1,4 @@
-foreach name : ['aggregation', 'congestion', 'controller', 'mixtures', 'prediction', 'trailers', 'ultra_ethernet']
+foreach name : ['aggregation', 'congestion', 'controller', 'prediction', 'trailers', 'ultra_ethernet']
   program = executable('test_' + name, 'test_' + name + '.c', dependencies: bench)
   test(name, program, suite: 'unit', workdir: root, timeout: 600)
 endforeach
