@@ -142,6 +142,13 @@ bool fault_is_outage(const struct fault_settings *settings)
     return settings->down && fault_is_on_all_frames(settings);
 }
 
+bool fault_loses_all_from(const struct fault_settings *settings, picos time)
+{
+    return (settings->down || settings->loss >= 1 || settings->drop_every == 1) &&
+           fault_is_on_all_frames(settings) && settings->start <= time && settings->end == NEVER &&
+           (!settings->period || settings->duration >= settings->period);
+}
+
 static bool loses(const struct fault_settings *settings)
 {
     return settings->loss > 0 || settings->drop_every || settings->drop.count || settings->down;

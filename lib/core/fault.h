@@ -84,6 +84,9 @@ bool fault_is_on_all_frames(const struct fault_settings *settings);
 /* Routing notices it. One that spares some frames would spare a routing protocol's. */
 bool fault_is_outage(const struct fault_settings *settings);
 
+/* No frame of any kind will pass it from then on. */
+bool fault_loses_all_from(const struct fault_settings *settings, picos time);
+
 bool fault_has_effect(const struct fault_settings *settings);
 bool fault_can_lose_pauses(const struct fault_settings *settings);
 

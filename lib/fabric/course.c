@@ -295,7 +295,8 @@ void course_run_shard(struct fabric *fabric, struct shard *shard, picos until, u
 
 static void end_for_want_of_work(struct fabric *fabric)
 {
-    course_end(fabric, course_flows_have_ended(fabric) ? RUN_COMPLETE : RUN_STALLED);
+    bool is_done = course_flows_have_ended(fabric) && course_raw_flows_are_sent(fabric);
+    course_end(fabric, is_done ? RUN_COMPLETE : RUN_STALLED);
 }
 
 picos course_plan(struct fabric *fabric)

@@ -29,8 +29,38 @@ bool credit_links_start(struct fabric *fabric)
         if (!credits)
             return false;
         *credits = wanted;
+        fabric->has_credit_links = true;
         if (!link_credits_start(credits, port))
             return false;
     }
     return true;
+}
+
+static bool is_dead(const struct link *link, picos now)
+{
+    for (const struct fault *fault = link->faults; fault; fault = fault->next)
+        if (fault_loses_all_from(fault->settings, now))
+            return true;
+    return false;
+}
+
+uint64_t credit_links_count_vain_events(const struct fabric *fabric)
+{
+    uint64_t events = 0;
+    bool is_any_cut_off = false;
+    for (uint32_t direction = 0; direction < 2 * fabric->scenario->cable_count; direction++) {
+        const struct port *port = fabric->senders[direction];
+        unsigned exhausted = port->credits ? port->credits->exhausted : 0;
+        if (!exhausted)
+            continue;
+        const struct switch_port *receiver = fabric_switch_port(fabric, direction ^ 1);
+        bool is_cut_off = is_dead(&port->link, fabric->course.time) ||
+                          is_dead(&receiver->port.link, fabric->course.time);
+        is_any_cut_off |= is_cut_off;
+        if (is_cut_off || !(exhausted & ~receiver->pausing))
+            events += event_is_pending(&port->credits->query) +
+                      (event_is_pending(&port->wake) && port->waiting &&
+                       !(port->waiting & ~exhausted) && !port->has_control);
+    }
+    return is_any_cut_off ? events : 0;
 }

@@ -70,6 +70,7 @@ struct fabric {
     struct event_queue **queues; /* and its events; node_queues.h reads it */
     picos lookahead;             /* how far a shard may run ahead of the earliest event anywhere */
     bool was_retuned;            /* so no threshold held throughout */
+    bool has_credit_links;
     struct course course;
     struct agenda agenda;
 

@@ -3,6 +3,7 @@
 #include "core/units.h"
 #include "core/warning.h"
 #include "fabric/agenda.h"
+#include "fabric/credit_links.h"
 #include "fabric/injection.h"
 #include "switch/watchdog.h"
 
@@ -123,9 +124,12 @@ bool pauses_are_all_that_is_left(const struct fabric *fabric)
     const struct pauses *pauses = fabric->pauses;
     const struct scenario *scenario = fabric->scenario;
     uint64_t others = 0;
-    if (!pauses->storm_count || (injection_may_be_cleared(fabric) && !agenda_is_done(fabric)))
+    bool may_lack_credit = fabric->has_credit_links && scenario->fault_count;
+    if (!(pauses->storm_count || may_lack_credit) ||
+        (injection_may_be_cleared(fabric) && !agenda_is_done(fabric)))
         return false;
-    uint64_t most = (uint64_t)EVENTS_OF_A_STORM * pauses->storm_count;
+    uint64_t vain = may_lack_credit ? credit_links_count_vain_events(fabric) : 0;
+    uint64_t most = vain + (uint64_t)EVENTS_OF_A_STORM * pauses->storm_count;
     for (uint32_t i = 0; i < fabric->shard_count; i++)
         others += shard_count_pending(&fabric->shards[i], most);
     if (others > most)
@@ -138,7 +142,7 @@ bool pauses_are_all_that_is_left(const struct fabric *fabric)
             return false;
         others -= pending_events_of(fabric, storm);
     }
-    return !others;
+    return others == vain;
 }
 
 picos pauses_watchdog_outage(const struct fabric *fabric)

@@ -35,7 +35,7 @@ void pauses_review_storms(struct pauses *pauses, picos time);
 /* Moves `storm_milestone` past `time`. */
 void pauses_reach(struct pauses *pauses, picos time);
 
-/* There are storms, and no event but theirs is pending. */
+/* No event is pending but those of storms, and of ports that ask for credit in vain. */
 bool pauses_are_all_that_is_left(const struct fabric *fabric);
 
 /* For how long a watchdog may have kept flows from moving, by no fault of theirs. */

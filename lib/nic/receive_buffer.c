@@ -57,7 +57,8 @@ OUT_OF_LINE void receive_buffer_admit(struct nic *nic, struct frame *frame, pico
     struct receive_buffer *buffer = &nic->buffer;
     const struct headers *headers = &frame->headers;
     /* An ACK waits like any other frame: it may not overtake a READ's responses. */
-    if ((headers->layers & LAYER_ROCE) && headers->roce.opcode == OPCODE_CNP) {
+    if ((headers->layers & LAYER_ROCE) &&
+        (headers->roce.opcode == OPCODE_CNP || headers->roce.opcode == OPCODE_GRANT)) {
         nic_handle(nic, frame, now);
         return;
     }

@@ -125,6 +125,40 @@ TEST(lost_frames_cost_credit_only_for_a_while)
     rig_free(rig);
 }
 
+TEST(a_run_ends_though_a_dead_link_never_returns_its_credit)
+{
+    static const char *const cases[][2] = {
+        {"'faults': [{'link': 'h1->s0', 'down': true}]", "failed"},
+        {"'faults': [{'link': 's0->h1', 'loss': 1}]", "failed"},
+        {"'faults': [{'link': 's0<->s1', 'drop_every': 1}]", "failed"},
+        {"'faults': [{'link': 's0<->s1', 'loss': 1}], 'nic': {'timeout': 'never'}", "stalled"},
+        {"'faults': [{'link': 's0<->s1', 'loss': 1, 'end': '9ms'}]", "complete"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct rig *rig = RIG_RUN(
+            "{'topology': {'kind': 'graph', 'switches': 2, 'links': ['h1<->s0', 's0<->s1', "
+            "'h0<->s1']}, 'switch': {'pfc': {'mode': 'credits'}}, 'stop': '5s', 'workload': "
+            "[{'kind': 'flow', 'from': 'h1', 'to': 'h0', 'bytes': '10MB'}], %s}",
+            cases[i][0]);
+        assert_string_equal(rig_text(rig, "status"), cases[i][1]);
+        /* Eight timeouts of 67 ms at most. */
+        assert_true(rig_real(rig, "time_ns") < 0.6e9);
+        rig_free(rig);
+    }
+}
+
+TEST(grants_do_not_wait_in_a_slow_hosts_buffer)
+{
+    struct rig *rig = RIG_RUN(
+        "{'topology': {'kind': 'star', 'hosts': 3}, 'nic': {'credits': true, 'cc': 'none'}, "
+        "'hosts': {'h1': {'nic': {'receive': {'drain': '10G'}}}}, 'workload': [{'kind': 'flow', "
+        "'from': 'h2', 'to': 'h1', 'bytes': '4MB', 'op': 'read'}, {'kind': 'flow', 'from': 'h1', "
+        "'to': 'h0', 'bytes': '20MB'}]}");
+    assert_true(rig_figure(rig, "totals.pause_frames") > 0);
+    assert_int_equal(rig_figure(rig, "totals.drops"), 0);
+    rig_free(rig);
+}
+
 TEST(credits_deadlock_as_pauses_do_and_the_cycle_is_named)
 {
     /* In so large a buffer PFC would have let the senders go. */
@@ -144,4 +178,6 @@ RUN_TESTS(cmocka_unit_test(trimming_bounds_the_queue_and_resends_just_what_it_cu
           cmocka_unit_test(link_credits_drop_nothing_and_keep_the_link_full),
           cmocka_unit_test(a_short_window_costs_rate_and_no_frame),
           cmocka_unit_test(lost_frames_cost_credit_only_for_a_while),
+          cmocka_unit_test(a_run_ends_though_a_dead_link_never_returns_its_credit),
+          cmocka_unit_test(grants_do_not_wait_in_a_slow_hosts_buffer),
           cmocka_unit_test(credits_deadlock_as_pauses_do_and_the_cycle_is_named))
