@@ -5,7 +5,7 @@
 #include "experiment/announcement.h"
 #include "experiment/files.h"
 #include "fabric/agenda.h"
-#include "fabric/course.h"
+#include "fabric/awaited.h"
 #include "host/cleaner.h"
 #include "host/crew.h"
 #include "host/plugin.h"
@@ -173,7 +173,7 @@ static bool workload_was_cut_short(struct fabric *fabric)
             spec->item->is_awaited && agenda_state_of_flow(fabric, spec) != ITEM_SKIPPED)
             return true;
     }
-    return !course_flows_have_ended(fabric);
+    return !awaited_flows_have_ended(fabric);
 }
 
 /* The first of the program and `stop` ends the run, whatever that leaves undone. */

@@ -6,6 +6,7 @@
 #include "dpdk/intake.h"
 #include "dpdk/interrupt_gate.h"
 #include "fabric/agenda.h"
+#include "fabric/awaited.h"
 #include "fabric/course.h"
 #include "host/progress.h"
 #include "host/signals.h"
@@ -153,7 +154,7 @@ static bool is_over(struct worker *worker, bool idle, picos now)
         return false;
     if (idle)
         return !commands_are_busy(&worker->lab->commands) &&
-               (!worker->intake.port_count || course_raw_flows_are_sent(fabric));
+               (!worker->intake.port_count || awaited_raw_flows_are_sent(fabric));
     if (worker->drain_deadline == NEVER && fabric->scenario->item_count &&
         (worker->has_background || !LIST_EMPTY(&worker->lab->verbs.contexts)) &&
         agenda_is_done(fabric))
@@ -189,7 +190,7 @@ static picos turn(struct worker *worker, picos now)
     bool idle = !stuck && course_is_idle(fabric);
     if (fabric->course.status == RUN_GOING && is_over(worker, idle, now))
         course_end(fabric, idle && !commands_are_busy(&worker->lab->commands) &&
-                                   !course_flows_have_ended(fabric)
+                                   !awaited_flows_have_ended(fabric)
                                ? RUN_STALLED
                                : RUN_COMPLETE);
     if (!handled && !served && fabric->scenario->live.polling == POLLING_ADAPTIVE)

@@ -1,11 +1,13 @@
 #include "fabric/blockage.h"
 
 #include "fabric/agenda.h"
+#include "fabric/awaited.h"
 #include "fabric/jobs.h"
 #include "fabric/pauses.h"
 #include "fabric/wait_graph.h"
 #include "fabric/waiting.h"
 #include "switch/watchdog.h"
+#include "workload/flow_reading.h"
 
 /* Of wall time. Programs and attached hosts do not say whether they have more to send. */
 #define OUTSIDE_PATIENCE (2 * SECOND)
@@ -108,11 +110,6 @@ struct haul {
     bool has_any, has_needed;
 };
 
-static bool is_awaited(const struct fabric *fabric, const struct flow_spec *spec)
-{
-    return spec->item->is_awaited && agenda_state_of_flow(fabric, spec) != ITEM_SKIPPED;
-}
-
 static void catch_traffic(struct traffic_visitor *visitor, const struct traffic_key *key)
 {
     struct haul *haul = CONTAINER_OF(visitor, struct haul, visitor);
@@ -137,13 +134,13 @@ static bool spares_some_flow(const struct fabric *fabric, const bool *is_caught)
     const struct scenario *scenario = fabric->scenario;
     for (uint32_t i = 0; i < scenario->flow_count; i++) {
         const struct flow *flow = &fabric->flows[i];
-        if (!is_caught[i] && flow_is_under_way(flow) && is_awaited(fabric, flow->spec))
+        if (!is_caught[i] && flow_is_under_way(flow) && awaited_includes(fabric, flow->spec))
             return true;
     }
     for (uint32_t i = 0; i < scenario->raw_flow_count; i++) {
         const struct raw_flow *flow = &fabric->raw_flows[i];
         if (!is_caught[scenario->flow_count + i] && flow->start != NEVER && !flow->finished &&
-            is_awaited(fabric, &scenario->raw_flows[i]))
+            awaited_includes(fabric, &scenario->raw_flows[i]))
             return true;
     }
     return jobs_wait_for_clock(fabric);

@@ -35,9 +35,3 @@ void course_run_shard(struct fabric *fabric, struct shard *shard, picos until, u
 
 /* Ends the run at its latest event. */
 void course_end(struct fabric *fabric, enum run_status status);
-
-/* These two leave out what was skipped, and what the run does not wait for. */
-bool course_raw_flows_are_sent(const struct fabric *fabric);
-
-/* Each has completed or failed. If not, and no event is left, the run has stalled. */
-bool course_flows_have_ended(struct fabric *fabric);

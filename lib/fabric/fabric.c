@@ -1,13 +1,13 @@
 #include "fabric/fabric.h"
 
-#include "edge/stand_in.h"
+#include "edge/lane.h"
 #include "fabric/agenda.h"
-#include "fabric/attached_host.h"
 #include "fabric/balancing.h"
 #include "fabric/buffers.h"
 #include "fabric/controller/controller.h"
 #include "fabric/course.h"
 #include "fabric/credit_links.h"
+#include "fabric/hosts.h"
 #include "fabric/node_queues.h"
 #include "fabric/outages.h"
 #include "fabric/pauses.h"
@@ -16,8 +16,6 @@
 #include "fabric/routes.h"
 #include "fabric/traffic.h"
 #include "switch/headroom.h"
-
-#define SINK_MAC_PREFIX 0x025400000000ULL
 
 struct switch_port *fabric_switch_port(const struct fabric *fabric, uint32_t direction)
 {
@@ -71,91 +69,6 @@ static bool build_switches(struct fabric *fabric)
         fabric->switches[i].burst_log = &fabric->burst_logs[fabric->switches[i].shard->index];
         for (uint32_t port = 0; port < spec->port_count; port++)
             bursts_start(&ports[port]);
-    }
-    return true;
-}
-
-static const struct nic_settings *nic_settings_of(const struct fabric *fabric, uint32_t host)
-{
-    return fabric->controller ? &fabric->controller->hosts[host].nic
-                              : &fabric->scenario->hosts[host].nic;
-}
-
-static struct modelled_host *build_nic(struct fabric *fabric, uint32_t index, struct home home)
-{
-    const struct scenario *scenario = fabric->scenario;
-    struct modelled_host *host = ARENA_ARRAY(&fabric->arena, struct modelled_host, 1);
-    if (!host)
-        return NULL;
-    nic_init(&host->nic, nic_settings_of(fabric, index),
-             &scenario_access_settings(scenario, index)->classes, home, &host->raw.stack);
-    raw_host_init(&host->raw, &host->nic, fabric->raw_flows);
-    return host;
-}
-
-static struct port *build_modelled_host(struct fabric *fabric, uint32_t index)
-{
-    struct modelled_host *host = fabric->hosts[index].modelled =
-        build_nic(fabric, index, node_queues_of_host(fabric, index));
-    return host ? &host->nic.port : NULL;
-}
-
-static bool add_stand_in(struct fabric *fabric, uint32_t index)
-{
-    const struct scenario *scenario = fabric->scenario;
-    if (!fabric->lanes) {
-        struct stand_in **of_host =
-            ARENA_ARRAY(&fabric->arena, struct stand_in *, scenario->host_count);
-        fabric->lanes = of_host ? ARENA_ARRAY(&fabric->arena, struct lanes, 1) : NULL;
-        if (!fabric->lanes)
-            return false;
-        lanes_init(fabric->lanes, &fabric->shards[0], of_host);
-    }
-    struct stand_in *stand_in = ARENA_ARRAY(&fabric->arena, struct stand_in, 1);
-    if (stand_in)
-        stand_in_init(stand_in, fabric->hosts[index].edge, fabric->lanes,
-                      &scenario->hosts[index].edge, nic_settings_of(fabric, index),
-                      scenario->dilation);
-    return stand_in != NULL;
-}
-
-/* Once the edges have their links. */
-static bool equip_edges(struct fabric *fabric)
-{
-    for (uint32_t i = 0; i < fabric->scenario->host_count; i++) {
-        struct host *host = &fabric->hosts[i];
-        if (host->edge && stand_in_is_wanted(&fabric->scenario->hosts[i].edge) &&
-            !add_stand_in(fabric, i))
-            return false;
-        if (!host->edge || !fabric->scenario->hosts[i].has_sink)
-            continue;
-        if (!(host->sink = build_nic(fabric, i, port_home(&host->edge->port))))
-            return false;
-        host->sink->nic.port.mac = SINK_MAC_PREFIX | i;
-        edge_add_sink(host->edge, &host->sink->nic.port);
-    }
-    return true;
-}
-
-static bool build_hosts(struct fabric *fabric)
-{
-    const struct scenario *scenario = fabric->scenario;
-    struct edge_commons *commons = &fabric->commons;
-    *commons = (struct edge_commons){.max_frame = (uint32_t)scenario->switching.max_frame,
-                                     .observer = ARENA_ARRAY(&fabric->arena, struct observer, 1),
-                                     .raw_flows = fabric->raw_flows};
-    if (!commons->observer || !mac_table_init(&commons->macs, &fabric->arena, scenario->host_count))
-        return false;
-    for (uint32_t i = 0; i < scenario->host_count; i++) {
-        const struct host_spec *spec = &scenario->hosts[i];
-        struct port *port = spec->attach.kind == ATTACH_NONE ? build_modelled_host(fabric, i)
-                                                             : attached_host_build(fabric, i);
-        if (!port)
-            return false;
-        port->mac = spec->mac;
-        port->response_delay = scenario_access_settings(scenario, i)->pfc.response_delay;
-        fabric->senders[(size_t)2 * spec->cable] = port;
-        mac_table_put(&commons->macs, spec->mac, i, true);
     }
     return true;
 }
@@ -240,7 +153,7 @@ static bool build_parts(struct fabric *fabric, bool keeps_in_step)
                    window);
     }
     if (!placement_choose(fabric) || !node_queues_choose(fabric) || !build_switches(fabric) ||
-        !build_hosts(fabric) || !connect_cables(fabric) || !equip_edges(fabric))
+        !hosts_build(fabric) || !connect_cables(fabric) || !hosts_equip_edges(fabric))
         return false;
     for (uint32_t i = 0; i < fabric->shard_count; i++)
         if (!shard_reserve_events(&fabric->shards[i]))

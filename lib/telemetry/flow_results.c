@@ -5,6 +5,7 @@
 #include "fabric/agenda.h"
 #include "telemetry/fields.h"
 #include "telemetry/result.h"
+#include "workload/flow_reading.h"
 
 double flow_goodput(const struct fabric *fabric, const struct flow *flow)
 {

@@ -5,6 +5,7 @@
 #include "telemetry/fields.h"
 #include "telemetry/result.h"
 #include "telemetry/table.h"
+#include "workload/flow_reading.h"
 
 enum {
     ROWS_PER_DOUBLING = 250

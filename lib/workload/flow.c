@@ -1,20 +1,6 @@
 #include "workload/flow.h"
 
-#include <math.h>
-#include <stdio.h>
-
-#include "workload/conduit.h"
 #include "workload/message.h"
-
-enum {
-    HOPELESS_RETRIES = 100,
-    HOPELESS_RESTARTS = 1000,
-};
-
-static bool reads(const struct flow *flow)
-{
-    return flow->spec->item->flow.op == WORK_READ;
-}
 
 static int64_t message_count(const struct flow *flow)
 {
@@ -38,7 +24,7 @@ static struct work *post(struct stripe *stripe)
     work->kind = (enum work_kind)settings->op;
     work->remote_address =
         (uint64_t)(offset + (stripe - flow->stripes) * howmany(length, flow->stripe_count));
-    work->remote_key = flow_host_of(reads(flow) ? &stripe->source : &stripe->sink)->region.key;
+    work->remote_key = flow_host_of(flow_pulls(flow) ? &stripe->source : &stripe->sink)->region.key;
     stripe->posted_messages++;
     return work;
 }
@@ -52,7 +38,7 @@ void flow_ring(struct flow *flow, picos now)
     nic_leave(nic, now);
 }
 
-static struct stripe *hindmost(const struct flow *flow)
+struct stripe *flow_hindmost(const struct flow *flow)
 {
     struct stripe *last = flow->stripes;
     for (uint32_t i = 1; i < flow->stripe_count; i++)
@@ -92,7 +78,7 @@ static void complete(struct stripe *stripe, struct work *work, picos now)
         return;
     }
     stripe->completed_messages++;
-    if (hindmost(flow)->completed_messages == flow->completed_messages)
+    if (flow_hindmost(flow)->completed_messages == flow->completed_messages)
         return;
     if (++flow->completed_messages == message_count(flow))
         flow_end(flow, now);
@@ -175,12 +161,12 @@ static bool add_stripe(struct flow *flow, struct flow_host *source, struct flow_
         spec->storage ? &spec->item->storage_marking : &spec->item->marking;
     int64_t dscp = source->nic->settings->dscp;
     struct stripe *stripe = &flow->stripes[flow->stripe_count];
-    *stripe =
-        (struct stripe){.flow = flow, .requester = reads(flow) ? &stripe->sink : &stripe->source};
-    if (!qp_create(&stripe->source, source->nic, QP_RC, reads(flow) ? &passive : &pushing,
+    *stripe = (struct stripe){.flow = flow,
+                              .requester = flow_pulls(flow) ? &stripe->sink : &stripe->source};
+    if (!qp_create(&stripe->source, source->nic, QP_RC, flow_pulls(flow) ? &passive : &pushing,
                    &source->domain))
         return false;
-    if (!qp_create(&stripe->sink, sink->nic, QP_RC, reads(flow) ? &pulling : &passive,
+    if (!qp_create(&stripe->sink, sink->nic, QP_RC, flow_pulls(flow) ? &pulling : &passive,
                    &sink->domain)) {
         qp_destroy(&stripe->source);
         return false;
@@ -294,77 +280,4 @@ int64_t flow_packet_bytes(const struct flow *flow)
     const struct stripe *first = flow->stripes;
     int64_t part = stripe_part_of(first, MIN(flow->spec->bytes, flow->spec->item->flow.message));
     return on_the_wire(first, MIN(part, first->source.settings.mtu));
-}
-
-struct flow_reading flow_read(const struct flow *flow, picos now)
-{
-    if (flow->transfer)
-        return (struct flow_reading){.rate = llround(flow->transfer->rate * 8 * SECOND),
-                                     .window = UNLIMITED};
-    struct flow_reading sum = {0};
-    for (uint32_t i = 0; i < flow->stripe_count; i++) {
-        struct stripe *stripe = &flow->stripes[i];
-        struct qp_reading reading = qp_read(stripe->requester, now);
-        sum.rate += qp_read(&stripe->source, now).rate;
-        sum.window += MIN(reading.window, UNLIMITED - sum.window);
-        sum.in_flight += reading.in_flight;
-        sum.retransmitted_bytes += stripe->source.retransmitted_bytes;
-        sum.timeouts += stripe->requester->timeouts;
-        sum.rtt = MAX(sum.rtt, reading.rtt);
-    }
-    sum.rate = MIN(sum.rate, flow->stripes->source.nic->port.link.rate);
-    return sum;
-}
-
-static bool tries_in_vain(struct qp *requester, picos now)
-{
-    struct qp_reading reading = qp_read(requester, now);
-    const struct qp_settings *settings = &requester->settings;
-    return (settings->retries == UNLIMITED && reading.failures >= HOPELESS_RETRIES) ||
-           (settings->timeout == NEVER && reading.probes >= HOPELESS_RETRIES) ||
-           reading.restarts >= HOPELESS_RESTARTS;
-}
-
-bool flow_is_hopeless(struct flow *flow, picos now)
-{
-    for (uint32_t i = 0; i < flow->stripe_count; i++)
-        if (tries_in_vain(flow->stripes[i].requester, now))
-            return true;
-    return false;
-}
-
-bool flow_is_under_way(const struct flow *flow)
-{
-    return flow->ended == NEVER &&
-           (flow->conduit ? conduit_is_busy(flow->conduit) : flow->start != NEVER);
-}
-
-struct flow_wait flow_waits_for(struct flow *flow, picos now)
-{
-    if (!flow->has_started)
-        return (struct flow_wait){"its start"};
-    if (flow->transfer)
-        return (struct flow_wait){"its share of the scale-up domain"};
-    struct stripe *stripe = hindmost(flow);
-    struct qp_reading reading = qp_read(stripe->requester, now);
-    struct qp_reading of_source = qp_read(&stripe->source, now);
-    const char *answer = reads(flow) ? "a READ response" : "an acknowledgement";
-    struct flow_wait wait;
-    if (reading.is_paused || of_source.is_paused)
-        return (struct flow_wait){"the end of a PFC pause"};
-    if (reading.restarts > reading.failures)
-        snprintf(wait.text, sizeof(wait.text),
-                 "message %ld to cross without a loss; go-back-0 has begun it again %ld times",
-                 stripe->completed_messages + 1, reading.restarts);
-    else if (reading.failures > 1)
-        snprintf(wait.text, sizeof(wait.text), "%s, after %ld retries in a row", answer,
-                 reading.failures);
-    else if (reading.in_flight)
-        snprintf(wait.text, sizeof(wait.text), "%s%s", answer,
-                 stripe->requester->settings.timeout == NEVER ? ", with no timeout to ask again"
-                                                              : "");
-    else
-        return flow->spec->item->flow.period ? (struct flow_wait){"its next burst"}
-                                             : (struct flow_wait){"its turn to send"};
-    return wait;
 }

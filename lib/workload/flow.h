@@ -72,6 +72,15 @@ void flow_disconnect(struct flow *flow);
 /* From QP_RESET to QP_READY_TO_SEND. */
 bool flow_ready_qp(struct qp *qp, picos now);
 
+/* It is a READ, so its sink is the requester. */
+static inline bool flow_pulls(const struct flow *flow)
+{
+    return flow->spec->item->flow.op == WORK_READ;
+}
+
+/* The stripe that has completed the fewest messages. */
+struct stripe *flow_hindmost(const struct flow *flow);
+
 /* The doorbells of all its requesters. */
 void flow_ring(struct flow *flow, picos now);
 
@@ -103,29 +112,6 @@ int64_t stripe_wire_bytes(const struct stripe *stripe);
 
 /* The same for its first packet, which is as long as any. */
 int64_t flow_packet_bytes(const struct flow *flow);
-
-/* Of its queue pairs together. */
-struct flow_reading {
-    int64_t rate;   /* that congestion control allows, up to its link's */
-    int64_t window; /* or UNLIMITED */
-    int64_t in_flight, retransmitted_bytes, timeouts;
-    picos rtt; /* the longest of their latest, or zero */
-};
-
-struct flow_reading flow_read(const struct flow *flow, picos now);
-
-/* It has tried very often in vain, and no limit will end that. */
-bool flow_is_hopeless(struct flow *flow, picos now);
-
-/* It has been given its start, or a job's messages, and is not through with them. */
-bool flow_is_under_way(const struct flow *flow);
-
-struct flow_wait {
-    char text[160];
-};
-
-/* What a flow that has not ended waits for, in words. */
-struct flow_wait flow_waits_for(struct flow *flow, picos now);
 
 static inline int64_t flow_delivered(const struct flow *flow)
 {
