@@ -9,13 +9,20 @@
 
 const char installation_configured_shared[] = SHARED_FOLDER;
 
+static char command[PATH_MAX];
+static const char *command_folder = ".";
+
+/* In a chroot, a new mount namespace would have it named from the machine's own root. */
+__attribute__((constructor)) static void note_command(void)
+{
+    if (readlink("/proc/self/exe", command, sizeof(command) - 1) > 0)
+        command_folder = dirname(command);
+}
+
 static bool find_from_command(const char *folder, const char *name, char path[PATH_MAX])
 {
-    char self[PATH_MAX] = "";
     char guess[PATH_MAX] = "";
-    APPEND(guess, "%s/%s/%s",
-           readlink("/proc/self/exe", self, sizeof(self) - 1) > 0 ? dirname(self) : ".", folder,
-           name);
+    APPEND(guess, "%s/%s/%s", command_folder, folder, name);
     return realpath(guess, path);
 }
 

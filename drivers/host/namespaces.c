@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "host/capabilities.h"
 #include "host/folder.h"
 #include "host/interface.h"
 #include "host/local_socket.h"
@@ -86,8 +87,10 @@ static bool visit(struct namespace *namespace)
 
 static bool visit_all(struct namespaces *all)
 {
-    if (!interface_enter_silent_namespace() &&
-        !(errno == EPERM && become_owner(&all->owner) && interface_enter_silent_namespace()))
+    /* With CAP_SYS_ADMIN alone we could make namespaces, but nothing in them. */
+    bool is_privileged = has_capability(CAP_SYS_ADMIN) && has_capability(CAP_NET_ADMIN) &&
+                         has_capability(CAP_NET_RAW);
+    if ((!is_privileged && !become_owner(&all->owner)) || !interface_enter_silent_namespace())
         return false;
     if ((all->hub_netlink = open_netlink(NETLINK_ROUTE, 0)) < 0 ||
         (all->hub_packets = socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0)) < 0)

@@ -1,12 +1,11 @@
 #include "host/xdp_support.h"
 
-#include <linux/capability.h>
 #include <linux/genetlink.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "core/util.h"
+#include "host/capabilities.h"
 #include "host/netlink.h"
 
 /* Of <linux/netdev.h>, which is newer than Debian's headers. */
@@ -79,11 +78,8 @@ struct xdp_support xdp_support_of(int index)
 
 bool xdp_is_permitted(void)
 {
-    static const int needed[] = {CAP_NET_RAW, CAP_NET_ADMIN, CAP_BPF, CAP_IPC_LOCK};
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3] = {0};
-    bool permitted = syscall(SYS_capget, &header, held) == 0;
-    for (size_t i = 0; i < COUNT_OF(needed); i++)
-        permitted &= (held[CAP_TO_INDEX(needed[i])].effective >> needed[i] % 32) & 1;
-    return permitted;
+    return has_capability(CAP_NET_RAW) && has_capability(CAP_NET_ADMIN) &&
+           has_capability(CAP_IPC_LOCK) &&
+           (has_capability(CAP_SYS_ADMIN) ||
+            (has_capability(CAP_BPF) && has_capability(CAP_PERFMON)));
 }

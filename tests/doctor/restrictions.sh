@@ -151,6 +151,8 @@ in_containers() {
     only
     agree "programs=capability" "${only[@]}"
     says CAP_SETFCAP
+    only sys_admin
+    agree "programs=yes" "${only[@]}" "${nobody[@]:1}"
 }
 
 in_a_chroot() {
@@ -158,8 +160,11 @@ in_a_chroot() {
     # shellcheck disable=SC2016 # for the inner shell
     in_chroot=(sh -ec 'for at in /usr /etc /proc /sys /dev /bin /lib* "$PWD/bin" "$PWD/lib"; do
             mkdir -p "root$at"; mount --rbind "$at" "root$at"; done
-        cp ./*.json "root$PWD"; exec chroot root env -C "$PWD" "$@"' -)
+        cp ./*.json "root$PWD"; ${REMEDY:-}; exec chroot root env -C "$PWD" "$@"' -)
     agree "programs=chroot" "${in_chroot[@]}" "${nobody[@]}"
+    agree "programs=chroot" "${in_chroot[@]}"
+    says "mount --rbind"
+    agree "programs=yes" env REMEDY="mount --rbind root root" "${in_chroot[@]}"
 }
 
 with_parts_missing() {

@@ -1,11 +1,13 @@
 /* pci:ADDRESS, a real NIC under its DPDK driver. */
 #include <linux/netlink.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "dpdk/eal.h"
 #include "dpdk/pci/state.h"
+#include "host/capabilities.h"
 #include "host/interface.h"
 #include "host/signals.h"
 #include "host/wall_clock.h"
@@ -72,6 +74,20 @@ static int open_port(struct live_port *port, const struct scenario *scenario,
                : eal_add_device(device.address, settings->driver_options, device.node, problem);
 }
 
+/* DPDK only logs that it could not map memory for DMA, and the NIC then carries nothing. */
+static int check_locked_memory(struct problem *problem)
+{
+    struct rlimit limit;
+    uint64_t bytes = rte_eal_get_physmem_size();
+    if (rte_eal_iova_mode() != RTE_IOVA_VA || has_capability(CAP_IPC_LOCK) ||
+        getrlimit(RLIMIT_MEMLOCK, &limit) || bytes <= limit.rlim_cur)
+        return 0;
+    return FAIL(problem,
+                "its DMA needs %lu KiB locked, and `ulimit -l` allows %lu; raise that, or run with "
+                "CAP_IPC_LOCK",
+                bytes >> 10, limit.rlim_cur >> 10);
+}
+
 static int start(struct live_port *port, struct problem *problem)
 {
     struct pci_state *state = port->state;
@@ -79,7 +95,7 @@ static int start(struct live_port *port, struct problem *problem)
     struct adapter *adapter = &state->adapter;
     struct adapter_request request = {state->device.address, (uint16_t)settings->queues,
                                       (uint16_t)settings->ring, port->max_frame, port->pool};
-    if (adapter_start(adapter, &request, problem))
+    if (adapter_start(adapter, &request, problem) || check_locked_memory(problem))
         return -1;
     port->max_frame = adapter->max_frame;
     if (state->path_mtu && frame_for_path_mtu(state->path_mtu) > port->max_frame)
