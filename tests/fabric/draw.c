@@ -131,10 +131,12 @@ static void draw_overrides(FILE *out, const struct shape *shape, enum weather we
         draw_uplink(out, shape, "<->");
         fprintf(out, ": {%s}}, ", ONE_OF("'rate': '25G'", "'delay': '3us'", "'ecn': {'kmin': 0}"));
     }
+    /* A ruined run can last a second, and a map takes longer to make than 20 us of it. */
     if (one_in(5))
-        fputs(
-            "'controller': {'period': '20us', 'rules': [{'when': 'uplink', 'action': 'steer'}]}, ",
-            out);
+        fprintf(
+            out,
+            "'controller': {'period': '%s', 'rules': [{'when': 'uplink', 'action': 'steer'}]}, ",
+            weather == RUINOUS ? "2ms" : "20us");
     if (one_in(4))
         fputs("'hosts': {'h1': {'rate': '10G'}}, ", out);
     if (one_in(4))
