@@ -90,6 +90,8 @@ static int fill_capture(const struct options *options, json_t *request, struct p
     long ring = 0;
     if (options->further.count != 1)
         return FAIL(problem, "ctl capture takes one FILE; see `rocelab ctl --help`");
+    if (strcmp(options->further.words[0], "-") == 0)
+        return FAIL(problem, "the fabric cannot write to this standard output; name a FIFO");
     if (option_count(options, OPTION_CAPTURE_RING, LARGEST_CAPTURE_RING, &ring, problem) ||
         json_object_set_new(request, "file", full_path(options->further.words[0], problem)))
         return -1;

@@ -55,9 +55,6 @@ json_t *experiment_check(const struct experiment *experiment, struct problem *pr
 /* Returns the result, or NULL. A process can open ports only once. */
 json_t *experiment_run(const struct experiment *experiment, struct problem *problem);
 
-/* Fails if the run did for a file that it could not write. */
-int experiment_check_files(const json_t *result, struct problem *problem);
-
 /* As a verb's last act: takes a result, prints it, and returns the exit status for it. */
 int experiment_conclude(const struct options *options, json_t *result);
 

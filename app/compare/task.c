@@ -40,9 +40,7 @@ json_t *task_perform(const json_t *task, const void *base)
     experiment.records = is_first && experiment.options->report;
     json_t *result = experiment.live && !experiment.ports ? isolate(run_here, &experiment, &problem)
                                                           : experiment_run(&experiment, &problem);
-    /* The next would fare no better, and --resume is to make this one again. */
-    if (!result || experiment_check_files(result, &problem)) {
-        json_decref(result);
+    if (!result) {
         if (!is_first)
             problem_prefix(&problem, "seed %lld",
                            json_integer_value(json_object_get(task, "seed")));

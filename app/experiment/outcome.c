@@ -5,14 +5,6 @@
 #include "telemetry/result.h"
 #include "telemetry/summary.h"
 
-/* A capture of `ctl` that could not be written only warns. */
-int experiment_check_files(const json_t *result, struct problem *problem)
-{
-    return result_succeeded(result)
-               ? 0
-               : outputs_check_written(json_object_get(result, "warnings"), problem);
-}
-
 /* Freeing a large result takes nearly as long as building it. A leak checker can find it here. */
 __attribute__((used)) static json_t *left_to_exit;
 
@@ -23,13 +15,14 @@ int experiment_conclude(const struct options *options, json_t *result)
     else
         summary_print_result(stdout, result);
     left_to_exit = result;
+    if (result_succeeded(result))
+        return EXIT_DONE;
     struct problem problem;
-    if (experiment_check_files(result, &problem)) {
+    if (outputs_check_written(json_object_get(result, "warnings"), &problem)) {
         fflush(stdout);
         progress_say("%s", problem.text);
-        return EXIT_BAD_INPUT;
     }
-    return result_succeeded(result) ? EXIT_DONE : EXIT_EXPERIMENT_FAILED;
+    return EXIT_EXPERIMENT_FAILED;
 }
 
 int experiment_perform(const struct options *options, bool live, struct problem *problem)

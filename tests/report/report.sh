@@ -41,7 +41,7 @@ refuses "nic.cc" "dcqcn" "$ROCELAB" sim "$incast" --set nic.cc=nothing --report 
 cmp "$page" "$scratch/before.html"
 cmp "$incast" "$scratch/before.json"
 [[ ! -e $scratch/new.html ]] || fail "an empty page was left behind"
-exits 2 "$ROCELAB" sim "$incast" --json --report /dev/full
+exits 1 "$ROCELAB" sim "$incast" --json --report /dev/full
 warns write_failed
 
 case_ "a run that deadlocks has its page"

@@ -18,11 +18,11 @@ capture=(--capture "$disk/links.pcapng" --capture-link 's0->h0')
 recorder=(--set 'hosts.h0.attach=pcap:,'"$disk/out.pcap" --set 'workload=[{"kind": "raw", "from": "h1", "to": "h0", "frames": 50}]')
 variants=(compare "$scenario" --vary "switch.pfc.enabled=true,false")
 
-# spares NAME COMMAND...: it fails for that file, and all files are as they were.
+# spares STATUS NAME COMMAND...: it fails for that file, and all files are as they were.
 spares() {
-    exits 2 "${@:2}"
-    { grep -qF "$1" "$errors" && grep -q 'No space left' "$errors"; } || fail "${*:2} should have named $1"
-    same "$(contents)" "$good" "the files after ${*:2}"
+    exits "$1" "${@:3}"
+    { grep -qF "$2" "$errors" && grep -q 'No space left' "$errors"; } || fail "${*:3} should have named $2"
+    same "$(contents)" "$good" "the files after ${*:3}"
 }
 
 exits 0 "$ROCELAB" sim "$scenario" --report "$disk/page.html" "${capture[@]}" --series "$disk/series" --hpcc "$disk/hpcc"
@@ -32,28 +32,30 @@ good=$(contents)
 
 case_ "on a full disk each output is an error, the result is still printed, and the old files stay"
 fill 8
-spares page.html "$ROCELAB" sim "$scenario" --json --report "$disk/page.html"
+spares 1 page.html "$ROCELAB" sim "$scenario" --json --report "$disk/page.html"
 holds '.status == "failed" and .totals.delivered_bytes == 300000'
 warns write_failed
-spares new.html "$ROCELAB" sim "$scenario" --report "$disk/new.html"
-spares links.pcapng "$ROCELAB" sim "$scenario" "${capture[@]}"
-spares links.pcapng "$ROCELAB" run "$scenario" "${capture[@]}"
-spares out.pcap "$ROCELAB" sim "$scenario" "${recorder[@]}"
-spares series/ "$ROCELAB" sim "$scenario" --series "$disk/series"
-spares new/ "$ROCELAB" sim "$scenario" --series "$disk/new"
-spares page.html "$ROCELAB" "${variants[@]}" --report "$disk/page.html"
-spares links-1.pcapng "$ROCELAB" "${variants[@]}" --jobs 1 "${capture[@]}"
+spares 1 new.html "$ROCELAB" sim "$scenario" --report "$disk/new.html"
+spares 1 links.pcapng "$ROCELAB" sim "$scenario" "${capture[@]}"
+spares 1 links.pcapng "$ROCELAB" run "$scenario" "${capture[@]}"
+spares 1 out.pcap "$ROCELAB" sim "$scenario" "${recorder[@]}"
+spares 1 series/ "$ROCELAB" sim "$scenario" --series "$disk/series"
+spares 1 new/ "$ROCELAB" sim "$scenario" --series "$disk/new"
+spares 2 page.html "$ROCELAB" "${variants[@]}" --report "$disk/page.html"
+exits 1 "$ROCELAB" "${variants[@]}" --jobs 1 "${capture[@]}"
+grep -q 'No space left' "$result" || fail "the comparison should have said why its runs failed"
+same "$(contents)" "$good" "the files after it"
 fill
-spares hpcc/fct.txt "$ROCELAB" sim "$scenario" --hpcc "$disk/hpcc"
+spares 1 hpcc/fct.txt "$ROCELAB" sim "$scenario" --hpcc "$disk/hpcc"
 
 case_ "so is standard output, and a fabric whose name cannot be printed does not stay"
 : >"$disk/printed"
 good=$(contents)
-spares "standard output" to "$disk/printed" "$ROCELAB" sim "$scenario" --json
-spares "standard output" to "$disk/printed" "$ROCELAB" sim "$scenario" --capture -
-spares "standard output" to "$disk/printed" "$ROCELAB" "${variants[@]}" --csv
-spares "standard output" to "$disk/printed" "$ROCELAB" train "$scenario" --set workload.0.bytes=3MB --set switch.buffer.size=8MB
-spares "standard output" to "$disk/printed" "$ROCELAB" run config/hosts.json --detach
+spares 2 "standard output" to "$disk/printed" "$ROCELAB" sim "$scenario" --json
+spares 1 "standard output" to "$disk/printed" "$ROCELAB" sim "$scenario" --capture -
+spares 2 "standard output" to "$disk/printed" "$ROCELAB" "${variants[@]}" --csv
+spares 2 "standard output" to "$disk/printed" "$ROCELAB" train "$scenario" --set workload.0.bytes=3MB --set switch.buffer.size=8MB
+spares 2 "standard output" to "$disk/printed" "$ROCELAB" run config/hosts.json --detach
 refuses "no fabric" --detach ctl status
 
 case_ "a journal keeps the runs that fitted, and the rest are made later"
@@ -99,7 +101,7 @@ until_true has_draft
 kill_switch
 same "$(contents | grep -v '[.]rocelab-')" "$good" "the files after SIGKILL"
 fill 8
-spares page.html "${hidden[@]}" sim "$scenario" --report "$disk/page.html"
+spares 1 page.html "${hidden[@]}" sim "$scenario" --report "$disk/page.html"
 rm "$disk/filler"
 exits 0 "${hidden[@]}" sim config/incast.json --report "$disk/page.html"
 grep -q config/incast.json "$disk/page.html" || fail "the page was not replaced"

@@ -51,7 +51,7 @@ refuses no-such-program "check the name" "$ROCELAB" run "$scenario" --capture "$
 cmp "$in" tests/data/soft-roce/rc_write.pcap
 same "$(cat "$out")" precious "the output of runs that never began"
 [[ ! -e $scratch/new ]] || fail "a run that never began left a file"
-exits 2 "$ROCELAB" sim "$scenario" --json --capture /dev/full
+exits 1 "$ROCELAB" sim "$scenario" --json --capture /dev/full
 warns write_failed
 exits 0 "$ROCELAB" compare "$scenario" --variant all --variant 'none:faults.0.link=h1->s0,faults.0.down=true'
 same "$(decode "$scratch/out-1.pcap" | wc -l) $(decode "$scratch/out-2.pcap" | wc -l)" "25 0" "frames of each variant"
