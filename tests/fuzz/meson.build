@@ -20,9 +20,6 @@ fuzz_targets = {
 
 fuzzers = []
 foreach name, sources : fuzz_targets
-  if not import('fs').exists(name + '.c')
-    continue
-  endif
   # Without libFuzzer they are only compiled, so that they are linted and do not rot.
   fuzzers += build_target(
     name,
