@@ -70,6 +70,8 @@ static int perform(const struct verb *verb, char **arguments, struct problem *pr
         options_print_help(stdout, verb);
     else if (status == 0)
         status = verb->perform(&options, problem);
+    if (status >= 0 && verb == &doctor_verb && !has_option(&options, OPTION_JSON))
+        print_where_installed(stdout, "\n"); /* its remedies name them */
     options_release(&options);
     return status;
 }
