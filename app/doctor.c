@@ -55,7 +55,20 @@ const struct verb doctor_verb = {
     TAKES(OPTION_JSON),
     doctor,
     .takes_further = true,
-    .details = "A USE is sim, sweeps, live, timing, programs, mpi, nccl, vhost, memif, tap,\n"
-               "af_packet, af_xdp, pci, veth-lab or guests. If one that you name cannot work,\n"
-               "the exit status is 2.\n",
+    .details = "USE, and if one that you name cannot work, the exit status is 2:\n"
+               "  sim        virtual time\n"
+               "  sweeps     compare --mpi\n"
+               "  live       live runs of modelled hosts\n"
+               "  timing     keeping up with the wall clock\n"
+               "  programs   stock RDMA programs on emulated hosts\n"
+               "  mpi        Open MPI jobs on them\n"
+               "  nccl       NCCL on them\n"
+               "  vhost      vhost-user ports\n"
+               "  memif      memif ports\n"
+               "  tap        ports that are new interfaces\n"
+               "  af_packet  ports on existing interfaces\n"
+               "  af_xdp     the same, through XDP\n"
+               "  pci        real NICs, driven by DPDK\n"
+               "  veth-lab   namespaces on veths\n"
+               "  guests     Soft-RoCE guests\n",
 };

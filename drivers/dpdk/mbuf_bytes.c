@@ -94,7 +94,7 @@ static int make_pool(struct mbuf_bytes *bytes, uint32_t count, uint32_t frame_by
                                            RTE_MEMPOOL_CACHE_MAX_SIZE, sizeof(shape), node,
                                            eal_has_devices() ? 0 : RTE_MEMPOOL_F_NO_IOVA_CONTIG);
     /* A stack hands out the buffers that are still in the cache. */
-    int status = bytes->pool ? rte_mempool_set_ops_byname(bytes->pool, "stack", NULL) : -ENOMEM;
+    int status = bytes->pool ? rte_mempool_set_ops_byname(bytes->pool, "stack", NULL) : -rte_errno;
     if (status == 0) {
         rte_pktmbuf_pool_init(bytes->pool, &shape);
         status = rte_eal_has_hugepages() || eal_has_devices()
@@ -118,6 +118,9 @@ int mbuf_bytes_create(struct mbuf_bytes *bytes, uint32_t count, uint32_t frame_b
     int status = make_pool(bytes, count, frame_bytes, eal_node());
     if (status < 0 && eal_node() != SOCKET_ID_ANY)
         status = make_pool(bytes, count, frame_bytes, SOCKET_ID_ANY);
+    if (status == -EINVAL)
+        return FAIL(problem, "DPDK has no driver for its packet buffers; install "
+                             "librte-mempool-ring23 and librte-mempool-stack23");
     if (status < 0)
         return FAIL(problem,
                     "live.frames: cannot make %u packet buffers, %s in all (%s); ask for fewer, "

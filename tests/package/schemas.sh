@@ -4,7 +4,12 @@
 source tests/system/common.sh
 /usr/bin/python3 -c 'import jsonschema' 2>/dev/null || skip "it needs python3-jsonschema; run testbed/install-packages tests"
 
-validate() { tests/package/validate "$@"; }
+# validate SCHEMA FILE...
+validate() {
+    local files=("${@:2}")
+    /usr/bin/python3 -m jsonschema --error-format $'{file_name}: {error.json_path}: {error.message:.200}\n' \
+        "${files[@]/#/--instance=}" "$1"
+}
 
 # catches SCHEMA FILE FILTER...: each filter spoils the file.
 catches() {
