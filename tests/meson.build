@@ -56,6 +56,7 @@ system_environment = {
   'BUILD': meson.project_build_root(),
   'SANITIZED': get_option('b_sanitize') == 'none' ? '' : 'yes',
 }
+as_script = {'env': system_environment, 'workdir': root, 'timeout': 900}
 system_tests = [
   'cli',
   'flows',
@@ -76,12 +77,10 @@ foreach name : system_tests
     name,
     files('system' / name + '.sh'),
     suite: name == 'guests' ? 'guests' : 'system',
-    env: system_environment,
+    kwargs: as_script,
     depends: [rocelab, tools],
-    workdir: root,
     # These have no host that could be kept waiting.
     is_parallel: name in ['cli', 'flows', 'limits', 'presets', 'captures', 'public_captures'],
-    timeout: 900,
   )
 endforeach
 

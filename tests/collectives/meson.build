@@ -41,10 +41,8 @@ foreach name : ['gloo', 'launchers', 'nccl', 'open_mpi']
     name,
     files(name + '.sh'),
     suite: 'stock',
-    env: system_environment,
+    kwargs: as_script,
     depends: [rocelab, collective_programs],
-    workdir: root,
     is_parallel: false,
-    timeout: 900,
   )
 endforeach

@@ -14,9 +14,7 @@ test(
   'preflight',
   files('preflight.sh'),
   suite: 'system',
-  env: system_environment,
+  kwargs: as_script,
   depends: rocelab,
-  workdir: root,
   is_parallel: false,
-  timeout: 300,
 )

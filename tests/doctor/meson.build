@@ -15,9 +15,7 @@ test(
   'doctor',
   files('restrictions.sh'),
   suite: 'system',
-  env: system_environment,
+  kwargs: as_script,
   depends: [rocelab, refuse_calls],
-  workdir: root,
   is_parallel: false,
-  timeout: 600,
 )

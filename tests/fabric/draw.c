@@ -125,7 +125,9 @@ static void draw_overrides(FILE *out, const struct shape *shape, enum weather we
     }
     fprintf(out, "'switches': {'%s': {", ONE_OF("leaf0", "leaf1", "spine0"));
     draw_forwarding(out);
-    fprintf(out, "%s}}, ", weather == LOSSY ? ", 'pfc': {'enabled': false}" : "");
+    fprintf(out, "%s}}, ",
+            weather == LOSSY ? ", 'pfc': {'enabled': false}, 'buffer': {'lossy_alpha': 0.001}"
+                             : "");
     if (one_in(3)) {
         fputs("'ports': {", out);
         draw_uplink(out, shape, "<->");

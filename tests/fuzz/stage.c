@@ -68,19 +68,3 @@ void stage_serve(const struct stage *stage, struct watcher *watcher)
         watcher_gather(watcher);
     } while (watcher_serve(watcher, stage_time(stage)));
 }
-
-/*
- * A whole fabric has so much code that libFuzzer's default schedule, and its naming of each new
- * function, would take most of the time.
- */
-int LLVMFuzzerInitialize(int *count, char ***arguments)
-{
-    static char *longer[1024] = {NULL, "-entropic=0", "-print_funcs=0"};
-    if (*count + 2 >= (int)COUNT_OF(longer))
-        return 0;
-    longer[0] = **arguments;
-    memcpy(longer + 3, *arguments + 1, (size_t)(*count - 1) * sizeof(char *));
-    *arguments = longer;
-    *count += 2;
-    return 0;
-}

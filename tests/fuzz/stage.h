@@ -23,5 +23,3 @@ void stage_advance(struct stage *stage, picos span);
 
 /* Until no watch is ready. */
 void stage_serve(const struct stage *stage, struct watcher *watcher);
-
-int LLVMFuzzerInitialize(int *count, char ***arguments);

@@ -5,13 +5,5 @@ foreach name : ['aicb', 'gaps', 'hpcc', 'htsim', 'limits', 'sonic', 'typed']
 endforeach
 
 foreach name : ['import', 'public_imports']
-  test(
-    name,
-    files(name + '.sh'),
-    suite: 'system',
-    env: system_environment,
-    depends: rocelab,
-    workdir: root,
-    timeout: 600,
-  )
+  test(name, files(name + '.sh'), suite: 'system', kwargs: as_script, depends: rocelab)
 endforeach

@@ -18,12 +18,4 @@ program = executable(
 )
 test('capture_reader', program, suite: 'unit', workdir: root, timeout: 600)
 
-test(
-  'inspect',
-  files('inspect.sh'),
-  suite: 'system',
-  env: system_environment,
-  depends: rocelab,
-  workdir: root,
-  timeout: 300,
-)
+test('inspect', files('inspect.sh'), suite: 'system', kwargs: as_script, depends: rocelab)

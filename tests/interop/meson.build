@@ -25,10 +25,8 @@ foreach name, suite : {'modelled_frames': 'system', 'soft_roce': 'guests'}
     name,
     files(name + '.sh'),
     suite: suite,
-    env: system_environment,
+    kwargs: as_script,
     depends: [rocelab, interop_tools],
-    workdir: root,
     is_parallel: false,
-    timeout: 900,
   )
 endforeach

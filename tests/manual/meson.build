@@ -5,10 +5,8 @@ foreach name : ['bump-in-the-wire', 'veth-tap-lab', 'pfc-ab']
     'tutorial_' + name.underscorify(),
     files(name + '.sh'),
     suite: 'stock',
-    env: system_environment,
+    kwargs: as_script,
     depends: [rocelab, collective_programs],
-    workdir: root,
     is_parallel: false,
-    timeout: 900,
   )
 endforeach

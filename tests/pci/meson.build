@@ -14,14 +14,5 @@ test(
 )
 
 foreach name, suite : {'selftest': 'system', 'box': 'guests'}
-  test(
-    name,
-    files(name + '.sh'),
-    suite: suite,
-    env: system_environment,
-    depends: rocelab,
-    workdir: root,
-    is_parallel: false,
-    timeout: 900,
-  )
+  test(name, files(name + '.sh'), suite: suite, kwargs: as_script, depends: rocelab, is_parallel: false)
 endforeach

@@ -3,12 +3,4 @@ foreach name : ['page', 'recording']
   test('report_' + name, program, suite: 'unit', workdir: root, timeout: 600)
 endforeach
 
-test(
-  'report',
-  files('report.sh'),
-  suite: 'system',
-  env: system_environment,
-  depends: rocelab,
-  workdir: root,
-  timeout: 900,
-)
+test('report', files('report.sh'), suite: 'system', kwargs: as_script, depends: rocelab)

@@ -11,10 +11,8 @@ foreach name, suite : {'plugins': 'system', 'train': 'system', 'live_stack': 'st
     name,
     files(name + '.sh'),
     suite: suite,
-    env: system_environment,
+    kwargs: as_script,
     depends: rocelab,
-    workdir: root,
     is_parallel: suite == 'system',
-    timeout: 900,
   )
 endforeach

@@ -3,10 +3,8 @@ foreach name : ['devinfo', 'scenario', 'pingpong', 'perftest', 'leaf_spine', 'rp
     'stock_' + name,
     files(name + '.sh'),
     suite: name == 'soft_roce' ? 'guests' : 'stock',
-    env: system_environment,
+    kwargs: as_script,
     depends: rocelab,
-    workdir: root,
     is_parallel: false,
-    timeout: 900,
   )
 endforeach

@@ -1,3 +1,3 @@
 foreach name : ['includes', 'symbols']
-  test(name, files(name + '.sh'), suite: 'unit', env: system_environment, depends: rocelab, workdir: root)
+  test(name, files(name + '.sh'), suite: 'unit', kwargs: as_script, depends: rocelab)
 endforeach

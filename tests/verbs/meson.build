@@ -41,9 +41,7 @@ test(
   files('programs.sh'),
   args: programs,
   suite: 'system',
-  env: system_environment,
+  kwargs: as_script,
   depends: [rocelab, verbs_shim, clock_library],
-  workdir: root,
   is_parallel: false,
-  timeout: 900,
 )

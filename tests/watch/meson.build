@@ -8,10 +8,8 @@ foreach name, suite : {'capturing': 'system', 'watching': 'system', 'pfc_under_p
     name,
     files(name + '.sh'),
     suite: suite,
-    env: system_environment,
+    kwargs: as_script,
     depends: rocelab,
-    workdir: root,
     is_parallel: suite == 'system',
-    timeout: 900,
   )
 endforeach

@@ -3,10 +3,8 @@ foreach name, suite : {'ports': 'system', 'guests': 'guests'}
     'wire_' + name,
     files(name + '.sh'),
     suite: suite,
-    env: system_environment,
+    kwargs: as_script,
     depends: [rocelab, tools],
-    workdir: root,
     is_parallel: false,
-    timeout: 900,
   )
 endforeach

@@ -2,9 +2,7 @@ test(
   'af_xdp',
   files('af_xdp.sh'),
   suite: 'system',
-  env: system_environment,
+  kwargs: as_script,
   depends: [rocelab, tools],
-  workdir: root,
   is_parallel: false,
-  timeout: 900,
 )
