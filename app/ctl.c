@@ -10,7 +10,7 @@
 
 static const struct request *find_request(const char *name, struct problem *problem)
 {
-    struct description names = {""};
+    struct phrase names = {""};
     for (const struct request *request = ctl_requests; request->name; request++) {
         if (strcmp(name, request->name) == 0)
             return request;

@@ -1,6 +1,6 @@
 #include "reference/details.h"
 
-static void take_line(const char **rest, struct description *into)
+static void take_line(const char **rest, struct phrase *into)
 {
     int length = (int)strcspn(*rest, "\n");
     APPEND(into->text, "%s%.*s", *into->text ? " " : "", length, *rest);

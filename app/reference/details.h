@@ -10,8 +10,8 @@
 #include "core/text.h"
 
 struct details_row {
-    struct description term; /* as in "wait, stop" or "capture FILE"; empty for any other line */
-    struct description text; /* its meaning, or the other line */
+    struct phrase term; /* as in "wait, stop" or "capture FILE"; empty for any other line */
+    struct phrase text; /* its meaning, or the other line */
 };
 
 /* Takes a row or a line from `*rest`, which may be NULL. False at the end. */

@@ -76,7 +76,7 @@ void complete_setting(struct typed typed, const char *under)
     const char *key = typed.part;
     const char *equals = strchr(key, '=');
     const char *end = equals ? equals : strrchr(key, '.');
-    struct description path = {""};
+    struct phrase path = {""};
     APPEND(path.text, "%s", under);
     if (end) {
         APPEND(path.text, "%.*s.", (int)(end - key), key);

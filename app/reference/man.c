@@ -9,7 +9,7 @@
 /* `page` is NULL for rocelab's own. */
 static void print_head(const char *page, int section, const char *summary)
 {
-    struct description name = {"rocelab"};
+    struct phrase name = {"rocelab"};
     if (page)
         APPEND(name.text, "-%s", page);
     printf(".\\\" -*- coding: UTF-8 -*-\n.nr HY 0\n"
@@ -89,7 +89,7 @@ static void print_files(void)
                "labs in `testbed`, and the manual in `doc`.");
     puts(".SH EXAMPLES");
     print_paragraph("Make the examples' paths work in an empty folder:");
-    struct description link = {""};
+    struct phrase link = {""};
     APPEND(link.text, "ln -s %s/* .", installation_configured_shared);
     roff_example(link.text);
     print_paragraph("Have stock `ib_write_bw` write across emulated hosts, with PFC on and off:");

@@ -14,9 +14,9 @@ static struct board *current_board;
 static pthread_mutex_t board_lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* Its labels, as in "s0->h0:3". */
-static struct description key_of(const struct reading *reading, enum subject subject, size_t row)
+static struct phrase key_of(const struct reading *reading, enum subject subject, size_t row)
 {
-    struct description key = {""};
+    struct phrase key = {""};
     for (size_t i = 0; i < label_count(subject); i++)
         APPEND(key.text, "%s%s", i ? ":" : "",
                reading_label(reading, subject, reading_row(reading, subject, row), i).text);

@@ -13,7 +13,7 @@ enum {
 /* Returns the entry, which is also the answer. `pairs` may be NULL. */
 static json_t *log_change(struct lab *lab, const char *lead, json_t *pairs)
 {
-    struct description what = {""};
+    struct phrase what = {""};
     APPEND(what.text, "%s", lead);
     for (void *at = json_object_iter(pairs); at; at = json_object_iter_next(pairs, at)) {
         const json_t *value = json_object_iter_value(at);
@@ -81,7 +81,7 @@ json_t *changes_clear_faults(const struct question *question)
     if (question_comes_too_late(question))
         return NULL;
     json_t *cleared = json_array();
-    struct description what = {"cleared fault"};
+    struct phrase what = {"cleared fault"};
     for (json_int_t i = first; i < (named ? first + 1 : scenario->fault_count); i++) {
         if (!injection_clear(question->lab->fabric, &scenario->faults[i]))
             continue;

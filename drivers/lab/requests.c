@@ -110,7 +110,7 @@ static json_t *act(const struct question *question)
 static bool knows_all_keys(const json_t *request, const char *const *keys, struct problem *problem)
 {
     json_t *others = json_copy((json_t *)request);
-    struct description known = {"command"};
+    struct phrase known = {"command"};
     json_object_del(others, "command");
     for (const char *const *key = keys; *key; key++) {
         json_object_del(others, *key);
@@ -150,7 +150,7 @@ json_t *requests_answer(struct control *control, const json_t *request, struct c
     struct question question = {CONTAINER_OF(control, struct lab, control), request, reply,
                                 problem};
     const char *command = text_at(request, "command");
-    struct description names = {""};
+    struct phrase names = {""};
     for (size_t i = 0; i < COUNT_OF(requests); i++) {
         if (strcmp(command, requests[i].command) == 0)
             return knows_all_keys(request, requests[i].keys, problem)

@@ -17,7 +17,7 @@ enum status {
 struct finding {
     enum status status;
     json_t *remedies; /* or NULL */
-    struct description detail;
+    struct phrase detail;
 };
 
 struct inquiry {

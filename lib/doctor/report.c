@@ -11,7 +11,7 @@ static const char *const answers[] = {
 
 int doctor_find_use(const char *name, struct problem *problem)
 {
-    struct description names = {""};
+    struct phrase names = {""};
     for (int use = 0; use < USES; use++) {
         if (strcmp(name, use_descriptions[use].name) == 0)
             return use;

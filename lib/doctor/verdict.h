@@ -13,7 +13,7 @@ enum prospect {
 struct verdict {
     enum prospect works;
     const char *cause; /* a word for scripts; NULL with a yes */
-    struct description detail, remedy;
+    struct phrase detail, remedy;
 };
 
 struct use_description {

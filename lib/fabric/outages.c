@@ -25,7 +25,7 @@ struct outages {
 
 /* Such as "spine0 down, leaf0<->spine1 up and 3 more". */
 struct causes {
-    struct description names;
+    struct phrase names;
     uint32_t count;
     const struct fault_spec *last;
 };

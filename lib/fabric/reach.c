@@ -60,7 +60,7 @@ int reach_check_workload(const struct fabric *fabric, struct problem *problem)
 }
 
 /* Adds "(h0, h1, h2, h3 and 12 more)". */
-static void name_piece(const struct fabric *fabric, uint32_t piece, struct description *names)
+static void name_piece(const struct fabric *fabric, uint32_t piece, struct phrase *names)
 {
     uint32_t count = 0;
     APPEND(names->text, *names->text ? ", (" : "(");
@@ -76,7 +76,7 @@ void reach_warn(const struct fabric *fabric, json_t *warnings)
 {
     const struct scenario *scenario = fabric->scenario;
     bool has_hosts[MAX_SWITCHES] = {false};
-    struct description names = {""};
+    struct phrase names = {""};
     uint32_t pieces = 0;
     for (uint32_t i = 0; i < scenario->host_count; i++) {
         uint32_t piece = piece_of(fabric, i);

@@ -165,7 +165,7 @@ static int refuse_loop(const struct fabric *fabric, const struct route_rule *rul
     const struct static_routes *all = fabric->routing->static_routes;
     const struct stage *last = &all->way[all->depth - 1];
     const struct stage *first = all->way;
-    struct description names = {""};
+    struct phrase names = {""};
     while (first->switch_index != last->switch_index)
         first++;
     for (const struct stage *stage = first; stage <= last; stage++) {

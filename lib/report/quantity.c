@@ -1,7 +1,6 @@
 #include "report/quantity.h"
 
 #include <math.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -76,16 +75,6 @@ struct label quantity(enum measure measure, double value)
     if (micro)
         snprintf(micro, sizeof(label.text) - (size_t)(micro - label.text), " µs");
     return label;
-}
-
-struct phrase phrase_of(const char *format, ...)
-{
-    struct phrase phrase;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(phrase.text, sizeof(phrase.text), format, arguments);
-    va_end(arguments);
-    return phrase;
 }
 
 /* Most characters from U+3000 on are twice as wide. Bytes that continue one count for nothing. */

@@ -3,6 +3,7 @@
 
 #include <stddef.h>
 
+#include "core/text.h"
 #include "core/units.h"
 
 enum measure {
@@ -28,14 +29,6 @@ static inline const char *plural(double count)
 {
     return count == 1 ? "" : "s";
 }
-
-struct phrase {
-    char text[512];
-};
-
-struct phrase phrase_of(const char *format, ...) __attribute__((format(printf, 1, 2)));
-
-#define PHRASE(...) (phrase_of(__VA_ARGS__).text)
 
 static inline struct phrase counted(double count, const char *noun)
 {

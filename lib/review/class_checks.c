@@ -23,10 +23,10 @@ bool design_has_unknown_traffic(const struct fabric *fabric)
     return scenario_may_run_programs(fabric->scenario);
 }
 
-static struct description remedy_for_lossy(const struct fabric *fabric, const struct use *use)
+static struct phrase remedy_for_lossy(const struct fabric *fabric, const struct use *use)
 {
     const struct switch_port *port = access_port(fabric, use->from);
-    struct description remedy = use_better_marking(fabric, use, port, port);
+    struct phrase remedy = use_better_marking(fabric, use, port, port);
     if (port->settings->pfc.enabled)
         APPEND(remedy.text, "add %u to %s", priority_at(port, &use->headers),
                PORT_KEY(fabric, port, pfc.priorities).text);
@@ -107,7 +107,7 @@ static bool check_cnps_of(const struct review *review, const struct use *use)
     bool shares = review->used >> priority & 1;
     if (!shares && !ahead)
         return false;
-    struct description harm = {""};
+    struct phrase harm = {""};
     if (!shares)
         APPEND(harm.text, "behind the strict priority %d, so they starve", __builtin_ctz(ahead));
     else if (port->lossless >> priority & 1)

@@ -45,13 +45,13 @@ static void search_trunks(struct search *search)
             visit(&search->visitor, direction);
 }
 
-static struct description remedy_for(const struct search *search)
+static struct phrase remedy_for(const struct search *search)
 {
     const struct headers *headers = &search->use.headers;
     bool is_first_wrong = !is_lossless_at(search->first, headers);
     const struct switch_port *wrong = is_first_wrong ? search->first : search->odd;
     const struct switch_port *right = is_first_wrong ? search->odd : search->first;
-    struct description remedy = use_better_marking(search->fabric, &search->use, wrong, right);
+    struct phrase remedy = use_better_marking(search->fabric, &search->use, wrong, right);
     bool by_tag = goes_by_tag(wrong, headers);
     if (by_tag != goes_by_tag(right, headers)) {
         APPEND(remedy.text, "set %s to %s", PORT_KEY(search->fabric, wrong, classes.trust).text,

@@ -112,7 +112,7 @@ static struct direction_name name_of_stage(const struct search *search, uint32_t
 static void warn_of_cycle(struct review *review, const struct search *search, const char *when,
                           const char *remedy)
 {
-    struct description names = {""};
+    struct phrase names = {""};
     uint32_t length = search->depth - search->first;
     for (uint32_t i = 0; i < MIN(length, LINKS_NAMED); i++)
         APPEND(names.text, "%s%s", i ? ", " : "", name_of_stage(search, search->first + i).text);
@@ -210,7 +210,7 @@ static void review_outages(struct review *review, const struct fabric *fabric)
     for (int i = 0; i < MOST_REROUTES && now != NEVER; i++, now = next_change(scenario, now)) {
         if (!withdraw(scenario, now, is_withdrawn, is_withdrawn + scenario->cable_count))
             continue;
-        struct description when = {""};
+        struct phrase when = {""};
         APPEND(when.text, "once routes avoid the links that are down at %s, ", TIME_TEXT(now));
         if (reroute_trial(&trial, &bare, is_withdrawn))
             review_routes(review, &trial, when.text);

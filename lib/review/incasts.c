@@ -163,10 +163,10 @@ static double room_for(const struct inflow *in, uint32_t ingresses)
            (double)buffer_charge(&in->port->node->buffer, (uint32_t)length);
 }
 
-static struct description describe(const struct fabric *fabric, const struct inflow *in,
-                                   uint32_t ingresses)
+static struct phrase describe(const struct fabric *fabric, const struct inflow *in,
+                              uint32_t ingresses)
 {
-    struct description story = {""};
+    struct phrase story = {""};
     double room = design_queue_room(in->port, in->is_lossless, ingresses);
     double growth = in->rate - in->first->capacity;
     APPEND(story.text, "%td connections to %s bring it %s, which fills its %s of buffer in %s, ",
@@ -191,10 +191,10 @@ static struct key window_key(const struct scenario *scenario, const struct inflo
 }
 
 /* Windows that fit the queue together, with room for headers, whichever ports they come by. */
-static struct description remedy_for(const struct survey *survey, const struct inflow *in)
+static struct phrase remedy_for(const struct survey *survey, const struct inflow *in)
 {
     const struct stripe *stripe = in->first->sending->stripe;
-    struct description remedy = {"have fewer send at once"};
+    struct phrase remedy = {"have fewer send at once"};
     int64_t mtu = stripe ? stripe->source.settings.mtu : 1;
     struct key key = window_key(survey->fabric->scenario, in);
     double each = room_for(in, 1) / (double)survey->connections;

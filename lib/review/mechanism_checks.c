@@ -97,7 +97,7 @@ static bool check_trimming(const struct review *review)
     if (!review->trims ||
         (!is_lossless && !is_read && source->settings.recovery == RECOVERY_SELECTIVE))
         return false;
-    struct description remedy = {""};
+    struct phrase remedy = {""};
     const struct scenario *scenario = review->fabric->scenario;
     if (is_lossless)
         APPEND(remedy.text, "turn PFC off");

@@ -85,10 +85,10 @@ static bool agree(const struct switch_port *a, const struct switch_port *b,
            priority_at(a, headers) == priority_at(b, headers);
 }
 
-struct description use_better_marking(const struct fabric *fabric, const struct use *use,
-                                      const struct switch_port *a, const struct switch_port *b)
+struct phrase use_better_marking(const struct fabric *fabric, const struct use *use,
+                                 const struct switch_port *a, const struct switch_port *b)
 {
-    struct description remedy = {""};
+    struct phrase remedy = {""};
     struct headers other = use->headers;
     for (int pcp = 0; use->flow && (other.layers & LAYER_VLAN) && pcp < PRIORITIES; pcp++) {
         other.vlan = (uint16_t)(pcp << 13);

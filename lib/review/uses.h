@@ -28,8 +28,8 @@ bool use_names_dscp(const struct use *use);
 struct place use_dscp_key(const struct scenario *scenario, const struct use *use);
 
 /* Such as "set nic.dscp to 26, or ": a marking that both ports put in one lossless priority. */
-struct description use_better_marking(const struct fabric *fabric, const struct use *use,
-                                      const struct switch_port *a, const struct switch_port *b);
+struct phrase use_better_marking(const struct fabric *fabric, const struct use *use,
+                                 const struct switch_port *a, const struct switch_port *b);
 
 enum {
     MARKINGS = DSCP_VALUES * (PRIORITIES + 1)

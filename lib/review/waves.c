@@ -14,9 +14,9 @@ bool sendings_share_paths(const struct scenario *scenario, const struct sending 
            scenario_switch_of(scenario, a->to) == scenario_switch_of(scenario, b->to);
 }
 
-struct description wave_describe(const struct scenario *scenario, struct wave wave)
+struct phrase wave_describe(const struct scenario *scenario, struct wave wave)
 {
-    struct description traffic = {"if half of the hosts send to the other half, that"};
+    struct phrase traffic = {"if half of the hosts send to the other half, that"};
     if (wave.sendings->item)
         snprintf(traffic.text, sizeof(traffic.text), "what sets out with workload.%td",
                  wave.sendings->item - scenario->items);

@@ -29,7 +29,7 @@ bool sendings_share_paths(const struct scenario *scenario, const struct sending 
                           const struct sending *b);
 
 /* As the subject of a sentence. */
-struct description wave_describe(const struct scenario *scenario, struct wave wave);
+struct phrase wave_describe(const struct scenario *scenario, struct wave wave);
 
 /* True to be shown no more. */
 typedef bool wave_judge(void *context, struct wave wave);

@@ -42,9 +42,9 @@ bool switch_is_of_tier(const struct switch_spec *node, const char *tier)
     return tier_length(node->name) == length && strncmp(node->name, tier, length) == 0;
 }
 
-static struct description list_tiers(const struct scenario *scenario)
+static struct phrase list_tiers(const struct scenario *scenario)
 {
-    struct description list = {" "};
+    struct phrase list = {" "};
     for (uint32_t i = 0; i < scenario->switch_count; i++) {
         const char *name = scenario->switches[i].name;
         char entry[NAME_BYTES + 4];
@@ -156,7 +156,7 @@ static int read_each(struct scenario *scenario, struct reader *reader, json_t *i
                      const char *section, const char *example, override_reader *read)
 {
     if (items && !json_is_object(items)) {
-        struct description what;
+        struct phrase what;
         snprintf(what.text, sizeof(what.text),
                  "an object such as {\"%s\": {\"ecn\": {\"enabled\": false}}}", example);
         return setting_expected(reader, section, what.text, items);

@@ -124,7 +124,7 @@ static bool collect_item(struct collection *collection, const json_t *item)
 static int refuse(struct reader *reader, const struct collection *collection, const json_t *item,
                   const char *place)
 {
-    struct description what;
+    struct phrase what;
     size_t used = (size_t)snprintf(what.text, sizeof(what.text), "%s, from %ld to %ld", RANGE_FORMS,
                                    collection->allowed.first, collection->allowed.last);
     for (size_t i = 0; collection->takes_names && i < COUNT_OF(families); i++)

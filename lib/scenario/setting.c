@@ -38,23 +38,23 @@ char *reader_copy(struct reader *reader, const char *text, size_t length)
     return memcpy(copy, text, length);
 }
 
-struct description setting_describe(const struct setting *setting)
+struct phrase setting_describe(const struct setting *setting)
 {
-    struct description description = {""};
+    struct phrase description = {""};
     if (setting->shape) {
         APPEND(description.text, "%s", setting->shape);
         return description;
     }
     switch (setting->kind) {
     case SETTING_FLAG:
-        return (struct description){"true or false"};
+        return (struct phrase){"true or false"};
     case SETTING_TEXT:
-        return (struct description){"text"};
+        return (struct phrase){"text"};
     case SETTING_PRIORITIES:
-        return (struct description){"a list of priorities from 0 to 7"};
+        return (struct phrase){"a list of priorities from 0 to 7"};
     case SETTING_GROUP:
     case SETTING_CUSTOM:
-        return (struct description){"an object"};
+        return (struct phrase){"an object"};
     case SETTING_CHOICE:
         for (const char *const *choice = setting->choices; *choice; choice++)
             APPEND(description.text, "\"%s\"%s", *choice,
@@ -150,7 +150,7 @@ static int read_number(struct reader *reader, const struct setting *setting, con
     if (readable && !fractional && (double)*number >= setting->min &&
         (double)*number <= setting->max)
         return 0;
-    struct description what = {""};
+    struct phrase what = {""};
     APPEND(what.text, "%s (%s)",
            fractional ? unit_example(UNIT_COUNT) : unit_example(setting->unit),
            setting_describe(setting).text);
@@ -344,7 +344,7 @@ void settings_keep_kind(const struct setting *table, const json_t *kind, json_t 
 static int refuse_key(struct reader *reader, const struct setting *table, unsigned kinds,
                       const char *key, const char *place)
 {
-    struct description known = {""};
+    struct phrase known = {""};
     struct spelling spelling = {key};
     bool is_path = false;
     const char *group = NULL;

@@ -103,7 +103,7 @@ int setting_expected_in(struct reader *reader, const char *place, const char *wh
                         const json_t *found);
 
 /* The values that a setting takes, in words. */
-struct description setting_describe(const struct setting *setting);
+struct phrase setting_describe(const struct setting *setting);
 
 /* A copy of the first `length` bytes in the reader's arena; NULL with the problem set. */
 char *reader_copy(struct reader *reader, const char *text, size_t length);

@@ -94,11 +94,11 @@ void burst_results_add(json_t *result, const struct fabric *fabric)
     json_object_set_new(result, "microbursts", listed);
 }
 
-static struct description name_flows(const json_t *burst)
+static struct phrase name_flows(const json_t *burst)
 {
     const json_t *flows = json_object_get(burst, "flows");
     size_t shown = MIN(json_array_size(flows), FLOWS_SHOWN);
-    struct description text = {""};
+    struct phrase text = {""};
     for (size_t i = 0; i < shown; i++) {
         const char *from = text_at(json_array_get(flows, i), "from");
         APPEND(text.text, "%s%s", i ? ", " : "", from ? from : "a stranger");

@@ -139,7 +139,7 @@ void controller_print(FILE *out, const json_t *result)
     json_t *table = table_with_head(PATH("the controller saw", "at", "and did"));
     for (size_t i = 0; i < MIN(json_array_size(actions), ROWS_SHOWN); i++) {
         const json_t *action = json_array_get(actions, i);
-        struct description cause = {""};
+        struct phrase cause = {""};
         APPEND(cause.text, "%s", text_at(action, "when") ? text_at(action, "when") : "a request");
         if (text_at(action, "at"))
             APPEND(cause.text, " on %s", text_at(action, "at"));

@@ -30,13 +30,13 @@ static bool meets(const struct bound *bound, const json_t *value)
     return false;
 }
 
-static struct description describe(const json_t *value, enum unit unit)
+static struct phrase describe(const json_t *value, enum unit unit)
 {
-    struct description description;
+    struct phrase description;
     if (json_is_null(value))
-        return (struct description){"null (it never happened, or never ended)"};
+        return (struct phrase){"null (it never happened, or never ended)"};
     if (json_is_object(value) || json_is_array(value))
-        return (struct description){"not one value (go on to one of its parts, or to `*`)"};
+        return (struct phrase){"not one value (go on to one of its parts, or to `*`)"};
     char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
     double amount = json_number_value(value) * (unit == UNIT_TIME ? NANOSECOND : 1);
     if (text && json_is_number(value) && unit != UNIT_SHARE)

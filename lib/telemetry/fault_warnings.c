@@ -41,25 +41,25 @@ static struct account account_of(const struct fabric *fabric, size_t index)
     return sum;
 }
 
-static struct description numbers_seen(const struct queue_pair_log *log)
+static struct phrase numbers_seen(const struct queue_pair_log *log)
 {
-    struct description text = {"name one by its order instead, with `nth_qp`"};
+    struct phrase text = {"name one by its order instead, with `nth_qp`"};
     for (uint32_t i = 0; i < MIN(log->appeared, SAMPLED_QUEUE_PAIRS); i++)
         APPEND(text.text, "%s %u",
                i ? "," : ", or as the receiver numbers it:", log->first_numbers[i]);
     return text;
 }
 
-static struct description advice_on(const struct account *account, enum selector selector)
+static struct phrase advice_on(const struct account *account, enum selector selector)
 {
     static const char *const nouns[] = {
         [SELECT_NTH_QUEUE_PAIR] = "order", [SELECT_PSN] = "relative PSN", [SELECT_ROUND] = "round"};
     int64_t highest = account->tally.highest[selector];
-    struct description text;
+    struct phrase text;
     if (selector == SELECT_QUEUE_PAIR)
         return numbers_seen(account->log);
     if (selector == SELECT_OPCODE)
-        return (struct description){"check its direction, since answers go the other way"};
+        return (struct phrase){"check its direction, since answers go the other way"};
     if (highest < (selector == SELECT_PSN ? 0 : 1))
         snprintf(text.text, sizeof(text.text), "packets of their kind have no %s", nouns[selector]);
     else

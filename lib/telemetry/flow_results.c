@@ -231,10 +231,10 @@ static bool warn_of_skipped(const struct fabric *fabric, json_t *warnings)
 }
 
 /* More retries are no remedy for a link that stays down, or is down at each of them. */
-static struct description advice_on_retries(const struct fabric *fabric)
+static struct phrase advice_on_retries(const struct fabric *fabric)
 {
-    struct description advice = {": it made no progress through all its retries; raise nic.retries "
-                                 "or nic.timeout, or lessen the loss"};
+    struct phrase advice = {": it made no progress through all its retries; raise nic.retries "
+                            "or nic.timeout, or lessen the loss"};
     uint32_t worst = 0;
     uint64_t most = 0;
     for (uint32_t direction = 0; direction < 2 * fabric->scenario->cable_count; direction++) {

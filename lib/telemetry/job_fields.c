@@ -30,10 +30,10 @@ static enum run_status status_of(const struct fabric *fabric, const struct workl
                                                                                   : RUN_STOPPED;
 }
 
-static struct description in_words(const struct scenario *scenario, const struct job *job,
-                                   const struct bottleneck *found)
+static struct phrase in_words(const struct scenario *scenario, const struct job *job,
+                              const struct bottleneck *found)
 {
-    struct description words = {"other ranks"};
+    struct phrase words = {"other ranks"};
     if (job->groups.count)
         APPEND(words.text, ", or for a link of its reduction's tree");
     if (found->connection)
@@ -45,13 +45,12 @@ static struct description in_words(const struct scenario *scenario, const struct
     return words;
 }
 
-static struct description what_it_waits_for(const struct fabric *fabric, const struct job *job)
+static struct phrase what_it_waits_for(const struct fabric *fabric, const struct job *job)
 {
     if (!job->phase)
-        return job->aborts.count ? (struct description){"its restart"}
-                                 : (struct description){"its start"};
+        return job->aborts.count ? (struct phrase){"its restart"} : (struct phrase){"its start"};
     if (!job_has_message_under_way(job))
-        return (struct description){"its ranks to compute"};
+        return (struct phrase){"its ranks to compute"};
     struct bottleneck found = job_accounts_peek(job, fabric->course.time);
     return in_words(fabric->scenario, job, &found);
 }
@@ -123,7 +122,7 @@ static void warn_of_abort(const struct fabric *fabric, const struct workload_ite
     const struct job *job = jobs_find(fabric, item);
     const struct job_abort *last =
         (const struct job_abort *)job->aborts.items + job->aborts.count - 1;
-    struct description cause = {""};
+    struct phrase cause = {""};
     if (last->error == WORK_OK)
         APPEND(cause.text, "rank %u's watchdog ran out after %s", last->rank,
                TIME_TEXT(job->spec->watchdog));

@@ -112,9 +112,9 @@ static void add_cell(json_t *row, const struct column *column, double value)
 }
 
 /* Such as "s0->h0 3", or "h1 256 -> h0 257". */
-static struct description name_of(enum subject subject, const json_t *row)
+static struct phrase name_of(enum subject subject, const json_t *row)
 {
-    struct description name = {""};
+    struct phrase name = {""};
     for (size_t i = 0; i < label_count(subject); i++) {
         const json_t *label = json_object_get(row, subjects[subject].labels[i].name);
         APPEND(name.text, "%s", i == 2 ? " -> " : i ? " " : "");
@@ -188,7 +188,7 @@ static void print_fitted(FILE *out, json_t *table, const struct column *columns,
 static void print_lines(FILE *out, const struct layout *layout, const struct list *lines,
                         size_t shown, size_t width)
 {
-    struct description title = {""};
+    struct phrase title = {""};
     APPEND(title.text, "%s", layout->title);
     if (shown < lines->count)
         APPEND(title.text, " (%zu of %zu)", shown, lines->count);

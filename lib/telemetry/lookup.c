@@ -57,7 +57,7 @@ static enum outcome give_up(struct finder *finder, const struct step *step, cons
 }
 
 /* The keys of `names`, after the words that `text` holds. */
-static void suggest(struct description *text, json_t *names)
+static void suggest(struct phrase *text, json_t *names)
 {
     size_t shown = 0;
     for (void *at = json_object_iter(names); at && shown <= NAMES_SUGGESTED;
@@ -83,7 +83,7 @@ static enum outcome follow_field(struct finder *finder, const struct step *step,
     }
     if (matches)
         return outcome;
-    struct description remedy = {"its fields are"};
+    struct phrase remedy = {"its fields are"};
     suggest(&remedy, fields);
     return give_up(finder, step, json_object_size(fields) ? remedy.text : "it is empty");
 }
@@ -113,7 +113,7 @@ static enum outcome give_up_on_list(struct finder *finder, const struct step *st
         if (name)
             json_object_set_new(names, name, json_null());
     }
-    struct description remedy;
+    struct phrase remedy;
     snprintf(remedy.text, sizeof(remedy.text), "give a number below %zu, or `*`%s", count,
              json_object_size(names) ? ", or one of" : "");
     suggest(&remedy, names);

@@ -70,7 +70,7 @@ static void add_path(json_t *table, const json_t *flow, const json_t *path)
 {
     const json_t *hops = json_object_get(path, "hops");
     const json_t *deepest = json_array_get(hops, 0);
-    struct description way = {""};
+    struct phrase way = {""};
     APPEND(way.text, "%s", text_at(flow, "from") ? text_at(flow, "from") : "?");
     for (size_t i = 0; i < json_array_size(hops); i++) {
         const json_t *hop = json_array_get(hops, i);

@@ -23,10 +23,10 @@ struct direction_name pause_results_name_pauser(const struct scenario *scenario,
     return name;
 }
 
-static struct description describe_cycle(const struct scenario *scenario,
-                                         const struct deadlock *deadlock)
+static struct phrase describe_cycle(const struct scenario *scenario,
+                                    const struct deadlock *deadlock)
 {
-    struct description text = {""};
+    struct phrase text = {""};
     for (uint32_t i = 0; i < MIN(deadlock->length, QUEUES_NAMED + 1); i++) {
         size_t used = strlen(text.text);
         snprintf(text.text + used, sizeof(text.text) - used, "%s%s", i ? ", " : "",

@@ -112,9 +112,9 @@ json_t *remedies_for_path_mtu(int64_t path_mtu)
     return remedies;
 }
 
-struct description remedies_in_words(json_t *remedies)
+struct phrase remedies_in_words(json_t *remedies)
 {
-    struct description words = {""};
+    struct phrase words = {""};
     for (size_t i = 0; i < json_array_size(remedies); i++) {
         const json_t *remedy = json_array_get(remedies, i);
         size_t used = strlen(words.text);

@@ -16,7 +16,7 @@ json_t *remedies_for_roce_v1(void);
 json_t *remedies_for_path_mtu(int64_t path_mtu);
 
 /* As part of a sentence. Frees the list. */
-struct description remedies_in_words(json_t *remedies);
+struct phrase remedies_in_words(json_t *remedies);
 
 /* Such as "DSCP 26, PCP 3". */
 struct label marking_in_words(struct frame_marking marking);

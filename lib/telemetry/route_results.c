@@ -43,7 +43,7 @@ static void add_change(json_t *table, const json_t *change, bool has_suspended)
 {
     const json_t *names = json_object_get(change, "cut_off");
     double count = number_at(change, "hosts_cut_off");
-    struct description hosts = {""};
+    struct phrase hosts = {""};
     for (size_t i = 0; i < MIN(json_array_size(names), HOSTS_SHOWN); i++)
         APPEND(hosts.text, "%s%s", i ? ", " : "", json_string_value(json_array_get(names, i)));
     if (count > HOSTS_SHOWN)

@@ -177,7 +177,7 @@ static void each_machine_gets_its_verdict(void **state)
     (void)state;
     for (const struct example *at = examples; at < examples + COUNT_OF(examples); at++) {
         struct verdict verdict = verdict_on(at->use, &at->facts);
-        char said[2 * sizeof(struct description)] = "";
+        char said[2 * sizeof(struct phrase)] = "";
         APPEND(said, "%s %s", verdict.detail.text, verdict.remedy.text);
         const char *cause = verdict.cause ? verdict.cause : "none";
         if (verdict.works != at->works || strcmp(cause, at->cause ? at->cause : "none") != 0 ||
