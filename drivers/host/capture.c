@@ -171,7 +171,7 @@ static void record_direction(struct capture *capture, uint32_t direction)
 int capture_prepare(struct capture *capture, struct fabric *fabric, const struct capture_plan *plan,
                     struct problem *problem)
 {
-    uint32_t all = 2 * fabric->scenario->cable_count;
+    uint32_t all = scenario_directions(fabric->scenario);
     *capture = (struct capture){.fabric = fabric,
                                 .points = calloc(all, sizeof(*capture->points)),
                                 .interfaces = calloc(all, sizeof(struct capture_point *)),
@@ -232,7 +232,7 @@ static void watch(struct capture *capture, uint32_t direction)
 void capture_start(struct capture *capture)
 {
     const struct scenario *scenario = capture->fabric->scenario;
-    for (uint32_t direction = 0; direction < 2 * scenario->cable_count; direction++)
+    for (uint32_t direction = 0; direction < scenario_directions(scenario); direction++)
         watch(capture, direction);
     capture->wait = time_after(placement_window(capture->fabric), capture->wait);
     capture->is_running = true;
@@ -256,7 +256,7 @@ void capture_flush(struct capture *capture)
 void capture_stop(struct capture *capture)
 {
     struct fabric *fabric = capture->fabric;
-    for (uint32_t i = 0; capture->is_running && i < 2 * fabric->scenario->cable_count; i++) {
+    for (uint32_t i = 0; capture->is_running && i < scenario_directions(fabric->scenario); i++) {
         struct capture_point *point = &capture->points[i];
         struct link *link = &fabric->senders[i]->link;
         SLIST_REMOVE(&link->drops.watchers, &point->sender.watcher, drop_watcher, peers);

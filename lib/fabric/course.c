@@ -17,7 +17,7 @@ enum {
 static picos stall_period(const struct fabric *fabric)
 {
     picos longest = 0;
-    for (uint32_t direction = 0; direction < 2 * fabric->scenario->cable_count; direction++) {
+    for (uint32_t direction = 0; direction < scenario_directions(fabric->scenario); direction++) {
         const struct switch_settings *settings =
             scenario_port_settings(fabric->scenario, direction);
         const struct link *link = &fabric->senders[direction]->link;
@@ -107,7 +107,7 @@ static void start_measuring(struct fabric *fabric, picos now)
         if (host)
             host->nic.buffer.peak = host->nic.buffer.used;
     }
-    for (uint32_t direction = 0; direction < 2 * fabric->scenario->cable_count; direction++) {
+    for (uint32_t direction = 0; direction < scenario_directions(fabric->scenario); direction++) {
         gauge_restart(&fabric->senders[direction]->queued, now);
         struct switch_port *port = fabric_switch_port(fabric, direction);
         if (!port)

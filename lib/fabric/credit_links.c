@@ -17,7 +17,7 @@ static struct credit_terms terms_of(const struct fabric *fabric, uint32_t direct
 
 bool credit_links_start(struct fabric *fabric)
 {
-    for (uint32_t direction = 0; direction < 2 * fabric->scenario->cable_count; direction++) {
+    for (uint32_t direction = 0; direction < scenario_directions(fabric->scenario); direction++) {
         struct port *port = fabric->senders[direction];
         struct link_credits wanted = {.out = terms_of(fabric, direction ^ 1),
                                       .in = terms_of(fabric, direction),
@@ -48,7 +48,7 @@ uint64_t credit_links_count_vain_events(const struct fabric *fabric)
 {
     uint64_t events = 0;
     bool is_any_cut_off = false;
-    for (uint32_t direction = 0; direction < 2 * fabric->scenario->cable_count; direction++) {
+    for (uint32_t direction = 0; direction < scenario_directions(fabric->scenario); direction++) {
         const struct port *port = fabric->senders[direction];
         unsigned exhausted = port->credits ? port->credits->exhausted : 0;
         if (!exhausted)

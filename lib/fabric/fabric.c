@@ -76,7 +76,7 @@ static bool build_switches(struct fabric *fabric)
 static bool connect_cables(struct fabric *fabric)
 {
     const struct scenario *scenario = fabric->scenario;
-    uint32_t directions = 2 * scenario->cable_count;
+    uint32_t directions = scenario_directions(scenario);
     picos *histograms = ARENA_ARRAY(&fabric->arena, picos, (size_t)directions * GAUGE_BUCKETS);
     if (!histograms)
         return false;
@@ -139,7 +139,7 @@ static bool build_parts(struct fabric *fabric, bool keeps_in_step)
     fabric->switches = ARENA_ARRAY(arena, struct switch_node, scenario->switch_count);
     fabric->burst_logs = ARENA_ARRAY(arena, struct burst_log, fabric->shard_count);
     fabric->hosts = ARENA_ARRAY(arena, struct host, scenario->host_count);
-    fabric->senders = ARENA_ARRAY(arena, struct port *, (size_t)2 * scenario->cable_count);
+    fabric->senders = ARENA_ARRAY(arena, struct port *, scenario_directions(scenario));
     fabric->faults = ARENA_ARRAY(arena, struct fault *, scenario->fault_count + MOST_ADDED_FAULTS);
     fabric->raw_flows = ARENA_ARRAY(arena, struct raw_flow, scenario->raw_flow_count);
     fabric->flows = ARENA_ARRAY(arena, struct flow, scenario->flow_count);
@@ -158,7 +158,7 @@ static bool build_parts(struct fabric *fabric, bool keeps_in_step)
     for (uint32_t i = 0; i < fabric->shard_count; i++)
         if (!shard_reserve_events(&fabric->shards[i]))
             return false;
-    for (uint32_t direction = 0; direction < 2 * scenario->cable_count; direction++)
+    for (uint32_t direction = 0; direction < scenario_directions(scenario); direction++)
         if (!event_queue_reserve(port_events(fabric->senders[direction])))
             return false;
     return true;

@@ -19,7 +19,7 @@ bool fabric_has_marking(const struct fabric *fabric)
 
 bool fabric_has_trimming(const struct fabric *fabric)
 {
-    for (uint32_t direction = 0; direction < 2 * fabric->scenario->cable_count; direction++)
+    for (uint32_t direction = 0; direction < scenario_directions(fabric->scenario); direction++)
         if (fabric_switch_port(fabric, direction) && fabric_switch_port(fabric, direction)->trims)
             return true;
     return false;

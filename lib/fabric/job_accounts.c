@@ -196,7 +196,7 @@ static void account(struct job_observer *observer, struct phase_record *record, 
         add_traffic(accounts, i, &record->traffic, now);
     for (size_t i = 0; i < accounts->job->groups.count; i++)
         add_reductions(accounts, job_group(accounts->job, i), &record->traffic);
-    for (uint32_t direction = 0; direction < 2 * scenario->cable_count; direction++)
+    for (uint32_t direction = 0; direction < scenario_directions(scenario); direction++)
         accounts->links[direction] = read_link(accounts->fabric, direction, now);
 }
 

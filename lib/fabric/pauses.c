@@ -39,7 +39,7 @@ static bool start_storms(struct fabric *fabric)
     pauses->storm_room = count + MOST_ADDED_FAULTS;
     if (!(pauses->storms = ARENA_ARRAY(&fabric->arena, struct storm, pauses->storm_room)))
         return false;
-    for (uint32_t direction = 0; count && direction < 2 * scenario->cable_count; direction++) {
+    for (uint32_t direction = 0; count && direction < scenario_directions(scenario); direction++) {
         struct port *port = fabric->senders[direction];
         for (struct fault *fault = port->link.faults; fault; fault = fault->next)
             if (!pauses_add_storm(fabric, port, fault))
@@ -50,7 +50,7 @@ static bool start_storms(struct fabric *fabric)
 
 bool pauses_start_watchdogs(struct fabric *fabric)
 {
-    for (uint32_t direction = 0; direction < 2 * fabric->scenario->cable_count; direction++) {
+    for (uint32_t direction = 0; direction < scenario_directions(fabric->scenario); direction++) {
         struct switch_port *port = fabric_switch_port(fabric, direction);
         if (!port || !port->settings->pfc.watchdog.enabled || !port->lossless || watchdog_of(port))
             continue;
@@ -149,7 +149,7 @@ picos pauses_watchdog_outage(const struct fabric *fabric)
 {
     picos longest = 0;
     for (uint32_t direction = 0; fabric->pauses->shortest_detection != NEVER &&
-                                 direction < 2 * fabric->scenario->cable_count;
+                                 direction < scenario_directions(fabric->scenario);
          direction++) {
         const struct switch_port *port = fabric_switch_port(fabric, direction);
         if (port && watchdog_of(port) && port->port.pauses_applied)
@@ -179,7 +179,7 @@ static void check_watchdogs(const struct fabric *fabric, json_t *warnings)
 {
     bool is_enabled = false;
     bool is_tuned = false;
-    for (uint32_t direction = 0; direction < 2 * fabric->scenario->cable_count; direction++) {
+    for (uint32_t direction = 0; direction < scenario_directions(fabric->scenario); direction++) {
         const struct switch_port *port = fabric_switch_port(fabric, direction);
         if (!port)
             continue;

@@ -49,7 +49,7 @@ static void survey(struct plan *plan)
     const struct scenario *scenario = plan->scenario;
     for (uint32_t i = 0; i < plan->node_count; i++)
         plan->nodes[i].tier = i < scenario->switch_count ? TOP_TIER : HOST_TIER;
-    for (uint32_t direction = 0; direction < 2 * scenario->cable_count; direction++) {
+    for (uint32_t direction = 0; direction < scenario_directions(scenario); direction++) {
         bool is_host = scenario_sender(scenario, direction).is_host;
         int64_t rate = scenario->cables[direction / 2].rate;
         end_of(plan, direction)->load += (double)rate * (is_host ? HOST_WEIGHT : 1);
@@ -57,7 +57,7 @@ static void survey(struct plan *plan)
             end_of(plan, direction ^ 1)->tier = 0;
     }
     for (int tier = 1; tier < TOP_TIER; tier++)
-        for (uint32_t direction = 0; direction < 2 * scenario->cable_count; direction++)
+        for (uint32_t direction = 0; direction < scenario_directions(scenario); direction++)
             if (end_of(plan, direction)->tier == tier - 1 &&
                 end_of(plan, direction ^ 1)->tier == TOP_TIER)
                 end_of(plan, direction ^ 1)->tier = (uint8_t)tier;

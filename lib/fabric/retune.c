@@ -14,7 +14,7 @@ static int check_pfc_can_change(const struct fabric *fabric, struct problem *pro
             return FAIL(problem,
                         "pfc: %s's NIC was set up for it at the start; use `compare --live`",
                         scenario->hosts[i].name);
-    for (uint32_t direction = 0; direction < 2 * scenario->cable_count; direction++)
+    for (uint32_t direction = 0; direction < scenario_directions(scenario); direction++)
         if (scenario_port_settings(scenario, direction)->pfc.mode == CONTROL_BY_CREDITS)
             return FAIL(problem, "pfc: link credits are agreed on at the start; use `compare`");
     return 0;
@@ -23,7 +23,7 @@ static int check_pfc_can_change(const struct fabric *fabric, struct problem *pro
 /* Makes no frame move, so it can be done again with the old settings. */
 static int take_settings(struct fabric *fabric, struct problem *problem)
 {
-    for (uint32_t direction = 0; direction < 2 * fabric->scenario->cable_count; direction++) {
+    for (uint32_t direction = 0; direction < scenario_directions(fabric->scenario); direction++) {
         struct switch_port *port = fabric_switch_port(fabric, direction);
         if (port)
             port->settings = scenario_port_settings(fabric->scenario, direction);

@@ -45,7 +45,7 @@ static bool survey(struct fabric *fabric)
     uint32_t switches = scenario->switch_count;
     struct routing *routing = fabric->routing = ARENA_ARRAY(arena, struct routing, 1);
     struct host_place *places = ARENA_ARRAY(arena, struct host_place, scenario->host_count);
-    struct trunk *trunks = ARENA_ARRAY(arena, struct trunk, (size_t)2 * scenario->cable_count);
+    struct trunk *trunks = ARENA_ARRAY(arena, struct trunk, scenario_directions(scenario));
     if (!routing || !places || !trunks)
         return false;
     *routing = (struct routing){.nodes = ARENA_ARRAY(arena, struct routing_node, switches),

@@ -35,7 +35,7 @@ bool shortest_paths_init(struct fabric *fabric)
         .visits = ARENA_ARRAY(arena, struct visit, scenario->switch_count),
         .frontiers = {ARENA_ARRAY(arena, uint16_t, scenario->switch_count),
                       ARENA_ARRAY(arena, uint16_t, scenario->switch_count)},
-        .leads_to = ARENA_ARRAY(arena, uint64_t, (size_t)2 * scenario->cable_count),
+        .leads_to = ARENA_ARRAY(arena, uint64_t, scenario_directions(scenario)),
         .ways = ARENA_ARRAY(arena, struct way, MIN(scenario->cable_count, MAX_PORTS))};
     return search->visits && search->frontiers[0] && search->frontiers[1] && search->leads_to &&
            search->ways;

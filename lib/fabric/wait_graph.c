@@ -140,7 +140,7 @@ struct wait_graph wait_graph_build(const struct fabric *fabric, picos now)
 {
     const struct scenario *scenario = fabric->scenario;
     struct wait_graph graph = {.fabric = fabric, .now = now};
-    for (uint32_t direction = 0; direction < 2 * scenario->cable_count; direction++) {
+    for (uint32_t direction = 0; direction < scenario_directions(scenario); direction++) {
         if (now >= fabric->senders[direction]->held_until)
             continue;
         graph.has_held_port = true;

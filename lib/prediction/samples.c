@@ -53,7 +53,7 @@ static void see(struct link_watcher *watcher, const struct frame *frame, picos n
 
 bool samples_gather(struct fabric *fabric, struct list *samples)
 {
-    for (uint32_t direction = 0; direction < 2 * fabric->scenario->cable_count; direction++) {
+    for (uint32_t direction = 0; direction < scenario_directions(fabric->scenario); direction++) {
         struct switch_port *port = fabric_switch_port(fabric, direction);
         if (!port)
             continue;

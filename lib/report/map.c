@@ -216,7 +216,7 @@ json_t *map_build(const struct fabric *fabric)
         return NULL;
     map->scenario = scenario;
     lay_out(map);
-    for (uint32_t direction = 0; direction < 2 * scenario->cable_count; direction++)
+    for (uint32_t direction = 0; direction < scenario_directions(scenario); direction++)
         add_to_bundle(map, fabric, direction);
     add_deadlocks(map, &fabric->pauses->blockage);
     json_t *nodes = json_array();

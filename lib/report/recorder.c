@@ -25,7 +25,7 @@ struct port_count {
 
 static uint32_t count_directions(const struct recorder *recorder)
 {
-    return 2 * recorder->probe.fabric->scenario->cable_count;
+    return scenario_directions(recorder->probe.fabric->scenario);
 }
 
 static struct port_sample sample_port(struct recorder *recorder, uint32_t direction, picos now)

@@ -290,7 +290,7 @@ json_t *recording_build(const struct recorder *recorder, const json_t *result)
 {
     const struct fabric *fabric = recorder->probe.fabric;
     const struct scenario *scenario = fabric->scenario;
-    struct editor editor = {recorder, fabric, 2 * scenario->cable_count,
+    struct editor editor = {recorder, fabric, scenario_directions(scenario),
                             .track.count = recorder->count};
     editor.candidates = calloc(editor.directions, sizeof(*editor.candidates));
     if (!editor.candidates)

@@ -78,7 +78,7 @@ static void check_lossy_links(const struct review *review)
             !is_lossless_at(access_port(fabric, use.from), &use.headers))
             continue;
         is_seen[marking_index(&use.headers)] = true;
-        for (uint32_t direction = 0; direction < 2 * fabric->scenario->cable_count;
+        for (uint32_t direction = 0; direction < scenario_directions(fabric->scenario);
              direction += 2) {
             const struct switch_port *port = fabric_switch_port(fabric, direction);
             if (!port || is_lossless_at(port, &use.headers) ||
@@ -176,7 +176,7 @@ void class_checks_warn(const struct fabric *fabric, json_t *warnings)
     if (!fabric_has_marking(fabric))
         return;
     check_cnps(&review);
-    for (uint32_t direction = 0; direction < 2 * scenario->cable_count; direction++)
+    for (uint32_t direction = 0; direction < scenario_directions(scenario); direction++)
         if (fabric_switch_port(fabric, direction) &&
             check_marks_at(&review, fabric_switch_port(fabric, direction)))
             return;

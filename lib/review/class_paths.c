@@ -40,7 +40,7 @@ static void visit(struct link_visitor *visitor, uint32_t direction)
 static void search_trunks(struct search *search)
 {
     const struct scenario *scenario = search->fabric->scenario;
-    for (uint32_t direction = 0; direction < 2 * scenario->cable_count; direction++)
+    for (uint32_t direction = 0; direction < scenario_directions(scenario); direction++)
         if (!scenario->cables[direction / 2].ends[0].is_host)
             visit(&search->visitor, direction);
 }
@@ -171,7 +171,7 @@ void class_paths_warn(const struct fabric *fabric, json_t *warnings)
 {
     if (warn_of_uses(fabric, warnings) || !design_has_unknown_traffic(fabric))
         return;
-    for (uint32_t direction = 0; direction < 2 * fabric->scenario->cable_count; direction++)
+    for (uint32_t direction = 0; direction < scenario_directions(fabric->scenario); direction++)
         if (warn_of_link(fabric, direction, warnings))
             return;
 }

@@ -53,7 +53,7 @@ double design_queue_room(const struct switch_port *port, bool is_lossless, uint3
 /* Stops at the first port that earns the warning: its like would only repeat it. */
 static void check_ports(const struct fabric *fabric, port_check *check, json_t *warnings)
 {
-    for (uint32_t direction = 0; direction < 2 * fabric->scenario->cable_count; direction++) {
+    for (uint32_t direction = 0; direction < scenario_directions(fabric->scenario); direction++) {
         const struct switch_port *port = fabric_switch_port(fabric, direction);
         if (port && check(fabric, port, warnings))
             return;

@@ -190,6 +190,12 @@ struct scenario {
     struct arena arena;
 };
 
+/* How many there are, at two to a cable. */
+static inline uint32_t scenario_directions(const struct scenario *scenario)
+{
+    return 2 * scenario->cable_count;
+}
+
 /*
  * The scenario keeps nothing of `document`, and reads the files that it names with `load`. Release
  * it even after a failure.

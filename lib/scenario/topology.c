@@ -87,7 +87,7 @@ static void list_port(struct scenario *scenario, uint32_t direction)
 /* Leaves room on each switch for the ports of `background.fan_in`. */
 static int list_ports(struct scenario *scenario, struct reader *reader)
 {
-    for (uint32_t direction = 0; direction < 2 * scenario->cable_count; direction++)
+    for (uint32_t direction = 0; direction < scenario_directions(scenario); direction++)
         if (!scenario_sender(scenario, direction).is_host)
             scenario->switches[scenario_sender(scenario, direction).index].port_count++;
     for (uint32_t i = 0; i < scenario->switch_count; i++) {
@@ -102,7 +102,7 @@ static int list_ports(struct scenario *scenario, struct reader *reader)
             return FAIL_NO_MEMORY(reader->problem);
         spec->port_count = 0;
     }
-    for (uint32_t direction = 0; direction < 2 * scenario->cable_count; direction++)
+    for (uint32_t direction = 0; direction < scenario_directions(scenario); direction++)
         list_port(scenario, direction);
     return 0;
 }
@@ -113,7 +113,7 @@ struct host_spec *topology_add_neighbour(struct scenario *scenario, const struct
     uint32_t index = scenario->host_count++;
     struct node_id its_switch = scenario->cables[host->cable].ends[1];
     site_add_cable(scenario, (struct cable_spec){{{true, index}, its_switch}, host->rate, delay});
-    list_port(scenario, 2 * scenario->cable_count - 1);
+    list_port(scenario, scenario_directions(scenario) - 1);
     uint32_t last; /* with `gaps`, numbers run ahead of places */
     if (names_host_number(scenario->hosts[index - 1].name, &last))
         snprintf(scenario->hosts[index].name, sizeof(host->name), "h%u", last + 1);

@@ -61,7 +61,7 @@ static uint64_t gather(const struct fabric *fabric, struct list *bursts)
                 *place = ((struct burst **)kept->items)[k];
         }
     }
-    for (uint32_t direction = 0; direction < 2 * fabric->scenario->cable_count; direction++) {
+    for (uint32_t direction = 0; direction < scenario_directions(fabric->scenario); direction++) {
         const struct switch_port *port = fabric_switch_port(fabric, direction);
         count += port ? port->bursts.count : 0;
         struct burst **place = port && burst_is_open(&port->bursts)

@@ -254,7 +254,7 @@ static json_t *build_tree(const struct fabric *fabric, const struct tree *tree)
 void congestion_trees_add(json_t *result, const struct fabric *fabric)
 {
     struct list branches = {0};
-    for (uint32_t direction = 0; direction < 2 * fabric->scenario->cable_count; direction++)
+    for (uint32_t direction = 0; direction < scenario_directions(fabric->scenario); direction++)
         add_branches(&branches, fabric->senders[direction], fabric->course.time);
     struct list trees = group_into_trees(&branches);
     json_t *listed = json_array();

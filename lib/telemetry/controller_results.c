@@ -35,7 +35,7 @@ json_t *controller_map(const struct fabric *fabric)
     json_t *spots = json_array();
     json_t *ports = json_array();
     json_t *isolated = json_array();
-    for (uint32_t direction = 0; direction < 2 * scenario->cable_count; direction++) {
+    for (uint32_t direction = 0; direction < scenario_directions(scenario); direction++) {
         const struct watched_port *watched = &controller->ports[direction];
         for (unsigned kinds = watched->spots; kinds;)
             json_array_append_new(
@@ -75,7 +75,7 @@ json_t *controller_action_entry(const struct fabric *fabric, const struct logged
 static json_t *list_findings(const struct fabric *fabric)
 {
     json_t *spots = json_array();
-    for (uint32_t direction = 0; direction < 2 * fabric->scenario->cable_count; direction++) {
+    for (uint32_t direction = 0; direction < scenario_directions(fabric->scenario); direction++) {
         const struct watched_port *watched = &fabric->controller->ports[direction];
         for (unsigned kind = 0; kind < SPOT_KINDS; kind++) {
             if (!watched->periods[kind])

@@ -237,7 +237,7 @@ static struct phrase advice_on_retries(const struct fabric *fabric)
                             "or nic.timeout, or lessen the loss"};
     uint32_t worst = 0;
     uint64_t most = 0;
-    for (uint32_t direction = 0; direction < 2 * fabric->scenario->cable_count; direction++) {
+    for (uint32_t direction = 0; direction < scenario_directions(fabric->scenario); direction++) {
         uint64_t lost = result_drops_of(fabric, direction).frames[DROP_LINK_DOWN];
         worst = lost > most ? direction : worst;
         most = MAX(most, lost);

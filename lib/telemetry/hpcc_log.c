@@ -85,13 +85,13 @@ bool hpcc_log_start(struct hpcc_log *log, struct fabric *fabric)
 {
     const struct scenario *scenario = fabric->scenario;
     log->fabric = fabric;
-    log->taps = ARENA_ARRAY(&fabric->arena, struct pause_tap, (size_t)2 * scenario->cable_count);
+    log->taps = ARENA_ARRAY(&fabric->arena, struct pause_tap, scenario_directions(scenario));
     log->numbers =
         ARENA_ARRAY(&fabric->arena, uint32_t, scenario->host_count + scenario->switch_count);
     if (!log->taps || !log->numbers)
         return false;
     number_nodes(scenario, log->numbers);
-    for (uint32_t direction = 0; direction < 2 * scenario->cable_count; direction++) {
+    for (uint32_t direction = 0; direction < scenario_directions(scenario); direction++) {
         struct pause_tap *tap = &log->taps[direction];
         struct link *link = &fabric->senders[direction]->link;
         *tap = (struct pause_tap){{see_frame}, {see_loss}, direction};
@@ -163,7 +163,7 @@ static bool write_pauses(const struct hpcc_log *log, FILE *out)
 {
     const struct scenario *scenario = log->fabric->scenario;
     struct list all = {0};
-    for (uint32_t direction = 0; direction < 2 * scenario->cable_count; direction++) {
+    for (uint32_t direction = 0; direction < scenario_directions(scenario); direction++) {
         struct list *own = &log->taps[direction].pauses;
         const struct heard_pause *pauses = own->items;
         for (size_t i = 0; i < own->count && pauses[i].time <= log->fabric->course.time; i++)

@@ -99,7 +99,7 @@ static void warn_of_watchdogs(const struct fabric *fabric, json_t *warnings)
     const struct switch_port *first = NULL;
     picos first_time = NEVER;
     uint64_t detections = 0;
-    for (uint32_t direction = 0; direction < 2 * fabric->scenario->cable_count; direction++) {
+    for (uint32_t direction = 0; direction < scenario_directions(fabric->scenario); direction++) {
         struct switch_port *port = fabric_switch_port(fabric, direction);
         if (!port || !watchdog_of(port))
             continue;
@@ -194,7 +194,7 @@ void pause_results_add(json_t *result, const struct fabric *fabric)
     json_t *queues = json_array();
     for (uint32_t i = 0; i < blockage->deadlock_count; i++)
         json_array_append_new(deadlocks, build_deadlock(fabric->scenario, &blockage->deadlocks[i]));
-    for (uint32_t direction = 0; direction < 2 * fabric->scenario->cable_count; direction++) {
+    for (uint32_t direction = 0; direction < scenario_directions(fabric->scenario); direction++) {
         const struct switch_port *port = fabric_switch_port(fabric, direction);
         for (unsigned priority = 0; port && watchdog_of(port) && priority < PRIORITIES; priority++)
             if (watchdog_of(port)->queues[priority].log)

@@ -126,7 +126,7 @@ struct reading *reading_take(struct fabric *fabric, const struct fidelity *fidel
         return NULL;
     reading->scenario = fabric->scenario;
     struct drops drops = {0};
-    for (uint32_t direction = 0; direction < 2 * fabric->scenario->cable_count; direction++)
+    for (uint32_t direction = 0; direction < scenario_directions(fabric->scenario); direction++)
         read_port(reading, fabric, direction, &drops);
     for (uint32_t reason = 0; reason < DROP_REASONS; reason++)
         add_row(reading, SUBJECT_REASONS, LABELS(reason), &drops.frames[reason]);

@@ -46,7 +46,7 @@ struct drops result_drops_of(const struct fabric *fabric, uint32_t direction)
 struct drops result_drops(const struct fabric *fabric)
 {
     struct drops sum = {0};
-    for (uint32_t direction = 0; direction < 2 * fabric->scenario->cable_count; direction++) {
+    for (uint32_t direction = 0; direction < scenario_directions(fabric->scenario); direction++) {
         struct drops drops = result_drops_of(fabric, direction);
         drops_add(&sum, &drops);
     }
@@ -83,7 +83,7 @@ void result_totals(const struct fabric *fabric, const struct drops *drops, uint6
     values[TOTAL_CNPS] = observed->cnps;
     values[TOTAL_NAKS] = observed->naks;
     values[TOTAL_TIMEOUTS] = observed->timeouts;
-    for (uint32_t direction = 0; direction < 2 * scenario->cable_count; direction++) {
+    for (uint32_t direction = 0; direction < scenario_directions(scenario); direction++) {
         values[TOTAL_HOPS] += fabric->senders[direction]->link.frames;
         values[TOTAL_PAUSE_FRAMES] += fabric->senders[direction]->xoff_frames;
         const struct switch_port *port = fabric_switch_port(fabric, direction);
@@ -186,7 +186,7 @@ static json_t *build_ports(const struct fabric *fabric, enum row_form form)
 {
     json_t *ports = json_array();
     for (int of_hosts = 0; of_hosts <= 1; of_hosts++)
-        for (uint32_t direction = 0; direction < 2 * fabric->scenario->cable_count; direction++)
+        for (uint32_t direction = 0; direction < scenario_directions(fabric->scenario); direction++)
             if (scenario_sender(fabric->scenario, direction).is_host == of_hosts)
                 rows_append(ports, build_port(fabric, direction), form);
     return ports;
@@ -233,7 +233,8 @@ static void warn_of_losses(const struct fabric *fabric, const struct drops *all,
             continue;
         uint32_t worst = 0;
         uint64_t most = 0;
-        for (uint32_t direction = 0; direction < 2 * fabric->scenario->cable_count; direction++) {
+        for (uint32_t direction = 0; direction < scenario_directions(fabric->scenario);
+             direction++) {
             uint64_t frames = result_drops_of(fabric, direction).frames[reason];
             if (frames > most) {
                 most = frames;

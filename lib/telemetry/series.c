@@ -144,7 +144,7 @@ static void sample(struct probe *probe, picos now)
 {
     struct series *series = CONTAINER_OF(probe, struct series, probe);
     const struct fabric *fabric = probe->fabric;
-    for (uint32_t direction = 0; direction < 2 * fabric->scenario->cable_count; direction++)
+    for (uint32_t direction = 0; direction < scenario_directions(fabric->scenario); direction++)
         write_port(series, direction, now);
     write_flows(series, now);
     if (fabric->scenario->series_interval == AUTOMATIC &&

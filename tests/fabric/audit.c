@@ -90,7 +90,7 @@ static void see_refusal(struct drop_watcher *watcher, const struct frame *frame,
 
 struct audit *audit_begin(struct fabric *fabric)
 {
-    uint32_t directions = 2 * fabric->scenario->cable_count;
+    uint32_t directions = scenario_directions(fabric->scenario);
     struct audit *audit = calloc(1, sizeof(*audit) + directions * sizeof(struct account));
     require(audit);
     audit->fabric = fabric;
@@ -138,7 +138,7 @@ bool audit_switches_balance(const struct audit *audit)
 int64_t audit_payload_sent(const struct audit *audit)
 {
     int64_t payload = 0;
-    for (uint32_t i = 0; i < 2 * audit->fabric->scenario->cable_count; i++)
+    for (uint32_t i = 0; i < scenario_directions(audit->fabric->scenario); i++)
         if (audit->accounts[i].ends_at_host)
             payload += audit->accounts[i ^ 1].sent.payload + audit->accounts[i ^ 1].dropped.payload;
     return payload;
@@ -169,7 +169,7 @@ int64_t audit_distinct_payload(const struct audit *audit, uint32_t host)
 
 void audit_free(struct audit *audit)
 {
-    for (uint32_t i = 0; i < 2 * audit->fabric->scenario->cable_count; i++)
+    for (uint32_t i = 0; i < scenario_directions(audit->fabric->scenario); i++)
         free(audit->accounts[i].packets);
     free(audit);
 }

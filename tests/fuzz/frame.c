@@ -361,7 +361,7 @@ static void set_up(struct trial *trial)
 static uint64_t count_drops(const struct fabric *fabric)
 {
     struct drops sum = {0};
-    for (uint32_t direction = 0; direction < 2 * fabric->scenario->cable_count; direction++) {
+    for (uint32_t direction = 0; direction < scenario_directions(fabric->scenario); direction++) {
         drops_add(&sum, &fabric->senders[direction]->link.drops);
         drops_add(&sum, &fabric->senders[direction]->refused);
     }

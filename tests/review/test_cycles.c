@@ -32,7 +32,7 @@ static void follow(const struct fabric *fabric, uint32_t from, uint32_t to, uint
 static bool has_cycle(const struct fabric *fabric)
 {
     const struct scenario *scenario = fabric->scenario;
-    uint32_t count = 2 * scenario->cable_count;
+    uint32_t count = scenario_directions(scenario);
     struct waits waits = {0};
     require(count <= MOST_DIRECTIONS);
     for (uint32_t from = 0; from < scenario->host_count; from++)

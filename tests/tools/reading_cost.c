@@ -36,7 +36,7 @@ static void measure(struct fabric *fabric, FILE *sink)
         reading_free(reading);
     }
     printf("%u hosts, %u ports: %.0f us on the worker, %.0f us for Prometheus's text\n",
-           fabric->scenario->host_count, 2 * fabric->scenario->cable_count,
+           fabric->scenario->host_count, scenario_directions(fabric->scenario),
            median_microseconds(taking), median_microseconds(wording));
 }
 

@@ -85,7 +85,7 @@ static void assert_switches_balance(const struct fabric *fabric)
 {
     int64_t frames[2] = {0};
     int64_t bytes[2] = {0};
-    for (uint32_t direction = 0; direction < 2 * fabric->scenario->cable_count; direction++) {
+    for (uint32_t direction = 0; direction < scenario_directions(fabric->scenario); direction++) {
         const struct switch_port *own = fabric_switch_port(fabric, direction);
         if (!own)
             continue;

@@ -62,7 +62,7 @@ static uint32_t change_ecn(struct order *order)
     const struct scenario *scenario = order->fabric->scenario;
     const struct directive *directive = &order->directive;
     bool is_for_all = directive->port == NO_TARGET;
-    uint32_t end = is_for_all ? 2 * scenario->cable_count : directive->port + 1;
+    uint32_t end = is_for_all ? scenario_directions(scenario) : directive->port + 1;
     uint32_t changed = 0;
     for (uint32_t direction = is_for_all ? 0 : directive->port; direction < end; direction++) {
         struct switch_port *port = fabric_switch_port(order->fabric, direction);

@@ -48,7 +48,7 @@ void controller_release(struct fabric *fabric)
 static void follow_rule(struct fabric *fabric, const struct directive *rule, picos now)
 {
     bool is_calm = true;
-    for (uint32_t direction = 0; direction < 2 * fabric->scenario->cable_count; direction++) {
+    for (uint32_t direction = 0; direction < scenario_directions(fabric->scenario); direction++) {
         unsigned spots = fabric->controller->ports[direction].spots;
         is_calm &= !spots;
         if (spots & 1U << rule->when)
