@@ -70,11 +70,30 @@ static bool waits_for_nothing(const struct fabric *fabric, const struct flow *fl
            MIN(quiet, now - flow->start) / 2 / scenario->switch_count > fabric->course.longest_trip;
 }
 
-/* Those that a pause holds for good will never be sent. */
-static bool raw_flows_may_go_on(const struct fabric *fabric, picos now)
+/* The last time at which a raw flow that is still to be sent did send, or will want to. */
+static picos last_raw_hope(struct fabric *fabric, picos now)
+{
+    struct course *course = &fabric->course;
+    uint64_t progress = 0;
+    picos last = 0;
+    for (uint32_t i = 0; i < fabric->scenario->raw_flow_count; i++) {
+        const struct raw_flow *flow = &fabric->raw_flows[i];
+        if (flow->start == NEVER || !awaited_includes(fabric, &fabric->scenario->raw_flows[i]))
+            continue;
+        progress += (uint64_t)flow->sent_frames;
+        last = flow->finished ? last : MAX(last, MAX(flow->start, flow->due));
+    }
+    if (progress != course->raw_progress)
+        course->raw_last_moved = now;
+    course->raw_progress = progress;
+    return MAX(last, course->raw_last_moved);
+}
+
+/* Those that a pause holds for good will never be sent, nor those that have long been held. */
+static bool raw_flows_may_go_on(struct fabric *fabric, picos now)
 {
     const struct blockage *blockage = &fabric->pauses->blockage;
-    return !raw_flows_are_sent(fabric, false) &&
+    return !raw_flows_are_sent(fabric, false) && last_raw_hope(fabric, now) > now / 2 &&
            !(blockage->is_for_good && blockage->flows_moved <= now / 2);
 }
 

@@ -20,8 +20,8 @@ struct course {
     picos time; /* everything up to and including it has been handled */
     bool measuring;
     picos stall_period, next_stall_check;
-    uint64_t flow_progress;
-    picos flows_last_moved, next_search;
+    uint64_t flow_progress, raw_progress;
+    picos flows_last_moved, raw_last_moved, next_search;
     uint32_t flows_ended;      /* all those before this one have */
     uint32_t raw_flows_landed; /* likewise, of the foreground's frames */
     picos longest_trip;

@@ -147,6 +147,22 @@ TEST(a_run_ends_though_a_dead_link_never_returns_its_credit)
     }
 }
 
+TEST(raw_frames_before_a_dead_link_do_not_keep_a_run_going)
+{
+    static const char *const beside[] = {
+        "", ", {'kind': 'flow', 'from': 'h1', 'to': 'h0', 'bytes': '1MB'}"};
+    for (size_t i = 0; i < COUNT_OF(beside); i++) {
+        struct rig *rig = RIG_RUN(
+            "{'topology': {'kind': 'star', 'hosts': 2}, 'switch': {'pfc': {'mode': 'credits'}}, "
+            "'nic': {'timeout': '200us', 'retries': 'unlimited'}, 'faults': [{'link': 'h1->s0', "
+            "'down': true}], 'workload': [{'kind': 'raw', 'from': 'h1', 'to': 'h0', 'frames': "
+            "500}%s]}",
+            beside[i]);
+        assert_string_equal(rig_text(rig, "status"), "stalled");
+        rig_free(rig);
+    }
+}
+
 TEST(grants_do_not_wait_in_a_slow_hosts_buffer)
 {
     struct rig *rig = RIG_RUN(
@@ -179,5 +195,6 @@ RUN_TESTS(cmocka_unit_test(trimming_bounds_the_queue_and_resends_just_what_it_cu
           cmocka_unit_test(a_short_window_costs_rate_and_no_frame),
           cmocka_unit_test(lost_frames_cost_credit_only_for_a_while),
           cmocka_unit_test(a_run_ends_though_a_dead_link_never_returns_its_credit),
+          cmocka_unit_test(raw_frames_before_a_dead_link_do_not_keep_a_run_going),
           cmocka_unit_test(grants_do_not_wait_in_a_slow_hosts_buffer),
           cmocka_unit_test(credits_deadlock_as_pauses_do_and_the_cycle_is_named))
