@@ -14,6 +14,7 @@
 #include "host/simulate.h"
 #include "input.h"
 #include "review/design.h"
+#include "short_memory.h"
 #include "telemetry/expect.h"
 #include "telemetry/result.h"
 
@@ -301,6 +302,7 @@ static json_t *run_apparatus(const struct experiment *experiment, struct problem
     json_t *recording = result && apparatus.files.is_recorded
                             ? recording_build(&apparatus.files.recorder, result)
                             : NULL;
+    short_memory_judge(result);
     /* `ctl stop` is given the result as the fabric goes: by then the page is to be there. */
     if (result && experiment->report)
         write_report(experiment->report, result, recording);

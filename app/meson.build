@@ -19,7 +19,6 @@ app_sources = files(
   'input.c',
   'inspect.c',
   'main.c',
-  'memory.c',
   'options.c',
   'port_settings.c',
   'preflight.c',
@@ -31,6 +30,7 @@ app_sources = files(
   'reference/roff.c',
   'run.c',
   'selftest.c',
+  'short_memory.c',
   'sim.c',
   'top.c',
   'train.c',
@@ -44,7 +44,7 @@ rocelab = executable(
   app_sources,
   c_args: '-DROCELAB_VERSION="@0@"'.format(meson.project_version()),
   dependencies: [survey_drivers, cluster, dependency('ncurses', include_type: 'system')],
-  link_args: whole_program,
+  link_args: [whole_program, '-Wl,--wrap=calloc,--wrap=reallocarray'], # see short_memory.c
   link_depends: [clock_library, verbs_shim],
   install: true,
 )

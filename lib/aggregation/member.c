@@ -226,7 +226,6 @@ bool group_is_busy(const struct group *group)
 bool members_start(struct group *group, struct arena *arena)
 {
     struct shard *shard = group->members->nic->port.link.shard;
-    group->offload = (struct offload){enter, abandon};
     for (uint32_t i = 0; i < group->member_count; i++) {
         struct member *member = &group->members[i];
         struct nic *nic = member->nic;
@@ -242,5 +241,6 @@ bool members_start(struct group *group, struct arena *arena)
         nic->members = member;
         nic->receive_from_tree = receive;
     }
+    group->offload = (struct offload){enter, abandon}; /* only whole members can be abandoned */
     return shard_reserve_events(shard);
 }
