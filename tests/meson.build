@@ -42,6 +42,7 @@ client = declare_dependency(
 tools = [
   executable('bare_copy', 'tools/bare_copy.c', dependencies: host_drivers),
   executable('blast', 'tools/blast.c', dependencies: host_drivers),
+  shared_module('failing_calloc', 'tools/failing_calloc.c', override_options: 'b_sanitize=none'),
   executable('mixed_flows', 'tools/mixed_flows.c', dependencies: host_drivers),
   executable('reading_cost', 'tools/reading_cost.c', dependencies: host_drivers),
   executable('memif_peer', 'tools/memif_peer.c', dependencies: client),

@@ -69,3 +69,17 @@ refuses star.json "out of memory" within 400 "$ROCELAB" sim "$scratch/star.json"
 case_ "JSON that does not fit"
 jq -nc '[range(1000000) | {}]' >"$scratch/objects.json"
 refuses "out of memory" "allow it more" within 200 "$ROCELAB" check "$scratch/objects.json"
+
+case_ "whichever allocation fails, the result is whole or the run says so"
+small=(sim "$(star 3 10G '.workload = [{kind: "incast", to: "h0", bytes: "100KB"}]')" --json)
+"$ROCELAB" "${small[@]}" >"$scratch/whole"
+warned=0
+for nth in {1..200}; do
+    if LD_PRELOAD=$build/tests/libfailing_calloc.so FAILING_CALLOC=$nth "$ROCELAB" "${small[@]}" >"$result" 2>"$errors"; then
+        cmp "$result" "$scratch/whole"
+    else
+        grep -q memory "$result" "$errors" || fail "allocation $nth failed, and memory was not named"
+        if grep -q no_memory "$result"; then ((++warned)); fi
+    fi
+done
+((warned)) || fail "no allocation failed once the run had begun"
