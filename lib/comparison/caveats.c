@@ -173,7 +173,8 @@ static void note_twins(const struct study *study, json_t *idle_keys, json_t *not
             twin++;
         if (twin < variant && json_equal(study_set(study, twin), study_set(study, variant)))
             caveat(notes, "identical_variants",
-                   "%s has the same settings as %s; a name sets nothing, so write NAME:KEY=VALUE.",
+                   "%s has the same settings as %s; a name sets nothing, so write NAME:KEY=VALUE. "
+                   "In --vary, every comma parts two values.",
                    study_name(study, variant), study_name(study, twin));
         else if (twin < variant && differ_beyond(study, twin, variant, idle_keys))
             caveat(notes, "identical_variants", "%s has the same results as %s.",

@@ -124,8 +124,8 @@ static int parse_ends_before(const struct scenario *scenario, const char *text, 
 {
     const char *arrow = strstr(text, "->");
     if (!arrow || arrow > end)
-        return FAIL(problem, "expected a link such as \"h1->s0\" or \"h1<->s0\", found \"%s\"",
-                    text);
+        return FAIL(problem, "expected a link such as \"h1->s0\" or \"h1<->s0\", found \"%s\"%s",
+                    text, *text && strchr(text, '\0')[-1] == '-' ? "; in a shell, quote it" : "");
     bool both = arrow > text && arrow[-1] == '<';
     if (find_node_in(scenario, text, arrow - both, &ends[0], problem) ||
         find_node_in(scenario, arrow + 2, end, &ends[1], problem))

@@ -11,8 +11,9 @@
 struct reading {
     struct sizes *sizes;
     struct problem *problem;
-    bool has_per_cent;    /* some share has a % */
-    char heading_unit[8]; /* of sizes, if the last heading names one that is not bytes */
+    bool has_grouped, has_ungrouped; /* sizes, by a point as in 10.000 */
+    bool has_per_cent;               /* some share has a % */
+    char heading_unit[16];           /* of sizes, if the last heading names one that is not bytes */
 };
 
 static int add_point(struct sizes *sizes, long double bytes, long double share,
@@ -96,16 +97,40 @@ static bool is_heading(const char *line)
     return strncasecmp(line, "nan", 3) != 0 && strncasecmp(line, "inf", 3) != 0;
 }
 
-/* As in "size (KB)", "size [MB]" or "size_kb". */
+/* Of sizes. The first three names mean bytes unless they have a prefix. */
+static bool is_other_unit(const char *word)
+{
+    static const char *const prefixes[] = {"k",  "m",  "g",    "t",    "ki",  "mi",
+                                           "gi", "ti", "kilo", "mega", "giga"};
+    static const char *const names[] = {"b", "byte", "bytes", "bit", "bits", "packets", "pkts"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (i >= 3 && strcasecmp(word, names[i]) == 0)
+            return true;
+        for (size_t k = 0; k < COUNT_OF(prefixes); k++)
+            if (strncasecmp(word, prefixes[k], strlen(prefixes[k])) == 0 &&
+                strcasecmp(word + strlen(prefixes[k]), names[i]) == 0)
+                return true;
+    }
+    return false;
+}
+
+/* As in "size (KB)", "Size in MB", "size_kb" or "sizeKB"; but "up to 30 MB" is a title. */
 static void note_unit(struct reading *reading, const char *heading)
 {
+    const char *end = heading + strcspn(heading, ",;\t");
+    bool follows_number = false;
     *reading->heading_unit = '\0';
-    for (const char *at = heading; (at = strpbrk(at, "([_")); at++) {
-        char one[sizeof(reading->heading_unit) + 1] = "1";
-        long double bytes;
-        if (sscanf(at + 1, "%7[A-Za-z]", one + 1) == 1 && unit_parse(UNIT_BYTES, one, &bytes) &&
-            bytes > 1)
-            memcpy(reading->heading_unit, one + 1, sizeof(reading->heading_unit));
+    for (const char *at = heading; at < end; at++) {
+        char word[sizeof(reading->heading_unit)];
+        if (sscanf(at, "%15[A-Za-z]", word) != 1) {
+            follows_number = isdigit((unsigned char)*at) || (follows_number && *at == ' ');
+            continue;
+        }
+        const char *unit = strncasecmp(word, "size", 4) == 0 ? word + 4 : word;
+        if (!follows_number && is_other_unit(unit))
+            memcpy(reading->heading_unit, unit, strlen(unit) + 1);
+        at += strlen(word) - 1;
+        follows_number = false;
     }
 }
 
@@ -115,9 +140,13 @@ static int add_row(struct reading *reading, char *const fields[2], long double b
     long double bare;
     if (*reading->heading_unit && bytes != 0 && unit_parse(UNIT_FACTOR, fields[0], &bare))
         return FAIL(reading->problem,
-                    "the heading says %s, but a bare size is in bytes; write \"%.40s %s\", or mend "
-                    "the heading",
-                    reading->heading_unit, fields[0], reading->heading_unit);
+                    "the heading says %s, but a bare size is in bytes; give each size in bytes or "
+                    "with its unit, as in \"10 KB\", and mend the heading",
+                    reading->heading_unit);
+    /* Three decimals, and no size of a thousand bytes: that is how some write 10,000. */
+    const char *point = strchr(fields[0], '.');
+    reading->has_ungrouped |= bytes >= 1000 || (bytes != 0 && point && strlen(point) != 4);
+    reading->has_grouped |= bytes != 0 && point && strspn(point + 1, "0123456789") == 3;
     reading->has_per_cent |= share != 0 && strchr(fields[1], '%');
     return add_point(reading->sizes, bytes, share, reading->problem);
 }
@@ -161,6 +190,10 @@ static int read_text(struct reading *reading, char *text)
         if (read_line(reading, line))
             return FAIL_AT(reading->problem, "%s:%zu", file, number);
     }
+    if (reading->has_grouped && !reading->has_ungrouped)
+        return FAIL(reading->problem,
+                    "%s: a size such as 10.000 would be ten bytes; write it without the point",
+                    file);
     return scale_shares(reading) ? FAIL_AT(reading->problem, "%s", file) : 0;
 }
 

@@ -68,6 +68,8 @@ TEST(what_the_other_tool_lets_pass_is_noted)
         {"sonic", PORT(", 'sped': '25000'"), "did you mean \"speed\"?", "topology.rate", "100G"},
         {"sonic", SWITCH("", ", 'PFCWD': {}"), "did you mean \"PFC_WD\"?", "switch.pfc.watchdog",
          NULL},
+        {"sonic", SWITCH("", ", 'CABLE_LENGTH': {'AZURE': {'E1': '40m'}}"), "E1 is not the port e1",
+         "topology.delay", "25ns"},
         {"sonic", WATCHDOG("'E0': {}"), "not among the ports: E0.", "switch.pfc.watchdog.enabled",
          "false"},
     };

@@ -266,8 +266,9 @@ static int read_body(struct matrix *matrix)
                                                               : FAILURES;
         if (part == FAILURES && !lines_word_is(lines, 0, "failure")) {
             (void)LINES_FAIL(lines,
-                             "expected a connection such as \"0->1 start 0 size 2000000\", a "
-                             "trigger or a failure, but found \"%.40s\"; begin a comment with #",
+                             "expected a connection such as \"0->1 start 0 size 2000000\" (with no "
+                             "space at its arrow), a trigger or a failure, but found \"%.40s\"; "
+                             "begin a comment with #",
                              first);
             return suggest_first_word(lines);
         }

@@ -139,6 +139,20 @@ static int64_t guess_speed(struct sonic *sonic, const char *port)
     return speed;
 }
 
+static void note_missing_cable(struct sonic *sonic, const char *port)
+{
+    const char *name;
+    json_t *row;
+    draft_note_on(sonic->import, "topology.delay",
+                  "Cables that CABLE_LENGTH lacks are assumed to be " ASSUMED_CABLE ".");
+    json_object_foreach (json_object_get(sonic->tables, "CABLE_LENGTH"), name, row)
+        for (void *at = json_object_iter(row); at; at = json_object_iter_next(row, at))
+            if (strcasecmp(json_object_iter_key(at), port) == 0)
+                draft_note(sonic->import,
+                           "CABLE_LENGTH's %.40s is not the port %.40s: case counts.",
+                           json_object_iter_key(at), port);
+}
+
 static json_t *link_port(struct sonic *sonic, struct sonic_port *port)
 {
     const json_t *row = sonic_row(sonic, "PORT", port->name);
@@ -153,8 +167,7 @@ static json_t *link_port(struct sonic *sonic, struct sonic_port *port)
         metres = 0;
     }
     if (!cables)
-        draft_note_on(sonic->import, "topology.delay",
-                      "Cables that CABLE_LENGTH lacks are assumed to be " ASSUMED_CABLE ".");
+        note_missing_cable(sonic, port->name);
     if (sonic_flag(sonic, row, "pfc_asym", "off", "on"))
         draft_note(sonic->import, "pfc_asym is not carried over: a port obeys pauses only in its "
                                   "lossless priorities.");
