@@ -21,6 +21,7 @@ struct course {
     bool measuring;
     picos stall_period, next_stall_check;
     uint64_t flow_progress, raw_progress;
+    uint64_t naks, naks_when_moved; /* that flows have heard */
     picos flows_last_moved, raw_last_moved, next_search;
     uint32_t flows_ended;      /* all those before this one have */
     uint32_t raw_flows_landed; /* likewise, of the foreground's frames */

@@ -41,6 +41,25 @@ TEST(trimming_bounds_the_queue_and_resends_just_what_it_cut)
     rig_free(rig);
 }
 
+TEST(a_run_stalls_if_only_trimmed_headers_arrive)
+{
+    /* The raw frames fill the link in a strict class, or else leave a tenth of it. */
+    static const char *const cases[][2] = {{"10G", "stalled"}, {"9G", "complete"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct rig *rig = RIG_RUN(
+            "{'topology': {'kind': 'star', 'hosts': 3, 'rate': '10G'}, 'switch': {'pfc': "
+            "{'enabled': "
+            "false}, 'buffer': {'size': '1MB'}, 'trim': {'enabled': true, 'threshold': '10KB'}}, "
+            "'nic': {'recovery': 'selective', 'cc': 'none', 'mtu': 1024}, 'workload': [{'kind': "
+            "'flow', 'from': 'h1', 'to': 'h0', 'bytes': '100KB', 'start': '10us'}, {'kind': 'raw', "
+            "'from': 'h2', 'to': 'h0', 'dscp': 48, 'rate': '%s', 'background': true}]}",
+            cases[i][0]);
+        assert_string_equal(rig_text(rig, "status"), cases[i][1]);
+        assert_int_equal(rig_figure(rig, "totals.timeouts"), 0);
+        rig_free(rig);
+    }
+}
+
 TEST(go_back_n_is_never_trimmed)
 {
     struct rig *rig = RIG_RUN_EXAMPLE("incast-32", TRIMMING ", 'workload.0.bytes': '1MB'");
@@ -186,6 +205,7 @@ TEST(credits_deadlock_as_pauses_do_and_the_cycle_is_named)
 }
 
 RUN_TESTS(cmocka_unit_test(trimming_bounds_the_queue_and_resends_just_what_it_cut),
+          cmocka_unit_test(a_run_stalls_if_only_trimmed_headers_arrive),
           cmocka_unit_test(go_back_n_is_never_trimmed),
           cmocka_unit_test(receiver_credits_queue_no_more_than_the_allowances),
           cmocka_unit_test(credits_cost_a_lone_flow_a_round_trip_however_short_its_messages),
