@@ -96,7 +96,8 @@ static void draw_switch(FILE *out, enum weather weather)
     fprintf(out, "'lossy_share': %s, ", ONE_OF("0", "0.5"));
     fprintf(out, "'lossy_alpha': 0.004, 'alpha': %s}, ", ONE_OF("0.001", "0.004", "0.125"));
     fprintf(out, "'ecn': {'kmin': '%s'}, ", ONE_OF("10KB", "150KB"));
-    fprintf(out, "'trim': {'enabled': %s}, ", flag());
+    /* In a strict class, trimmed headers can keep all payload off a link. */
+    fprintf(out, "'trim': {'enabled': %s, 'dscp': %d}, ", flag(), weather == RUINOUS ? 48 : 40);
     fprintf(out, "'scheduler': {'order': '%s'}, ", ONE_OF("fifo", "fifo", "deadline"));
     fprintf(out, "'pfc': {'mode': '%s', ", ONE_OF("pause", "pause", "pause", "credits"));
     fprintf(out, "'enabled': %s, ", weather >= STORMY && one_in(8) ? "false" : "true");
