@@ -93,8 +93,10 @@ static int make_pool(struct mbuf_bytes *bytes, uint32_t count, uint32_t frame_by
     bytes->pool = rte_mempool_create_empty("frames", count, object_bytes(frame_bytes),
                                            RTE_MEMPOOL_CACHE_MAX_SIZE, sizeof(shape), node,
                                            eal_has_devices() ? 0 : RTE_MEMPOOL_F_NO_IOVA_CONTIG);
+    if (!bytes->pool)
+        return rte_errno == EINVAL ? -EINVAL : -ENOMEM;
     /* A stack hands out the buffers that are still in the cache. */
-    int status = bytes->pool ? rte_mempool_set_ops_byname(bytes->pool, "stack", NULL) : -rte_errno;
+    int status = rte_mempool_set_ops_byname(bytes->pool, "stack", NULL);
     if (status == 0) {
         rte_pktmbuf_pool_init(bytes->pool, &shape);
         status = rte_eal_has_hugepages() || eal_has_devices()

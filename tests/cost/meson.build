@@ -11,7 +11,8 @@ test(
   'instructions',
   files('instructions.sh'),
   suite: 'cost',
-  env: system_environment + {'IS_BUDGETED': is_budgeted ? 'yes' : ''},
+  # Meson would have malloc fill what it hands out, and that would be counted.
+  env: system_environment + {'IS_BUDGETED': is_budgeted ? 'yes' : '', 'MALLOC_PERTURB_': '0'},
   depends: [rocelab, tools, shared_module('stepping_clock', 'stepping_clock.c')],
   workdir: root,
   timeout: 900,

@@ -7,12 +7,12 @@ undo+=("$guests down")
 $guests up 1
 declare -A address=([guest]=192.0.2.1 [nic]=192.0.2.9) other=([guest]=nic [nic]=guest)
 
-# start_fabric [FRAME...]: loses these RoCE frames on their way to our NIC.
+# start_fabric [PSN...]: loses these packets once, on their way to our NIC.
 start_fabric() {
     local IFS=,
     start_switch $guests exec "$ROCELAB" run "$(star 2 1G ".nic.mtu = 1024 |
         .hosts = {h0: {attach: \"tap:h0\"}, h1: {address: \"${address[nic]}/24\"}} |
-        .faults = [[$*] | select(length > 0) | {link: \"s0->h1\", drop: ., only: \"roce\"}]")" "${normal_priority[@]}"
+        .faults = [[$*] | select(length > 0) | {link: \"s0->h1\", psn: ., round: 1, loss: 1}]")" "${normal_priority[@]}"
     # rdma_cm allows ARP only 2 s, which a busy machine can exceed.
     until_true $guests run h0 "ping -c 1 -W 1 ${address[nic]} >/dev/null"
 }
@@ -102,6 +102,7 @@ stop_switch
 holds '.totals | [.drops, .naks] == [0, 0]'
 
 case_ "each WRITE packet that is lost on its way to our NIC draws a NAK, and no timeout"
+# Neither begins a message: the guest does not count a NAK for the first packet that it awaits.
 start_fabric 100 700
 perftest nic "ib_write_bw -n 20"
 stop_switch
