@@ -1,9 +1,9 @@
 /* What queue pairs lost, resent and refused. */
 #include <string.h>
 
+#include "core/rnr_timer.h"
 #include "core/text.h"
 #include "inspection/findings.h"
-#include "wire/rnr_timer.h"
 
 #define LOSS_REMEDY                                                                                \
     "Look for discards and CRC errors on the ports along the path. If the class should be "        \

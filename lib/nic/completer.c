@@ -1,6 +1,6 @@
 /* What every recovery scheme does with the answers to its requests. */
+#include "core/rnr_timer.h"
 #include "nic/transport.h"
-#include "wire/rnr_timer.h"
 
 enum {
     /* Beyond this, how far go-back-0 gets into a message says nothing of whether it will end. */

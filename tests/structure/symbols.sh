@@ -8,7 +8,7 @@ source tests/system/common.sh
 allowed=(
     # Memory, text and arithmetic
     aligned_alloc '[cm]alloc' 'realloc(array)?' free qsort bsearch bcmp 'mem.*' 'st[rp].*' 'v?sn?printf' sscanf
-    'ctype_.*' 'to(low|upp)er' 'inet_(ntop|pton)' 'iconv(_open|_close)?' fnmatch errno_location
+    'ctype_.*' 'to(low|upp)er' 'inet_(ntop|pton)' 'iconv(_open|_close)?' fnmatch basename errno_location
     '(ceil|floor|trunc|l*round|l*rint|sqrt|cbrt|pow|exp2?|log(2|10|1p)?|ldexp|fm(ax|in|od)|hypot|sin|cos|sincos|tan)l?'
     # Printing to a stream that the caller gave, or to memory
     open_memstream fclose ferror 'f(un)?lockfile' 'v?fprintf' 'f?put[cs]_unlocked' 'fput[cs]' 'fwrite(_unlocked)?' overflow
