@@ -20,12 +20,13 @@ fuzz_targets = {
 
 fuzzers = []
 foreach name, sources : fuzz_targets
-  # Without libFuzzer they are only compiled, so that they are linted and do not rot.
+  # Without libFuzzer they are declared all the same, for the linter.
   fuzzers += build_target(
     name,
     name + '.c',
     sources,
     target_type: get_option('fuzz') ? 'executable' : 'static_library',
+    build_by_default: false,
     dependencies: [rig, lab_drivers],
     link_args: '-fsanitize=fuzzer',
   )
