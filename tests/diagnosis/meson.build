@@ -13,7 +13,7 @@ test('diagnosis', test_diagnosis, suite: 'unit', workdir: root, timeout: 600)
 test(
   'preflight',
   files('preflight.sh'),
-  suite: 'system',
+  suite: ['system', 'prompt'],
   kwargs: as_script,
   depends: rocelab,
   is_parallel: false,
